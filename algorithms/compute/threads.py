@@ -13,7 +13,7 @@ Job = TypeVar("Job")
 Done = TypeVar("Done")
 
 _cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-_threads = _cores
+_threads, _limited = _cores, False
 _cancel: ContextVar[threading.Event | None] = ContextVar("cancel", default=None)
 _inside_job: ContextVar[bool] = ContextVar("inside_job", default=False)
 
@@ -23,9 +23,16 @@ class Cancelled(Exception):
 
 
 def limit_threads(count: int | None) -> None:
-    """Use at most this many cores from now on; None uses them all."""
-    global _threads
-    _threads = max(1, count or _cores)
+    """Use at most this many cores from now on; None uses them all.
+
+    OpenCV has a pool of its own, one for the whole process, which is switched off for as long as there is a limit.
+    """
+    global _threads, _limited
+    if bool(count) != _limited:
+        import cv2
+
+        cv2.setNumThreads(1 if count else -1)
+    _threads, _limited = max(1, count or _cores), bool(count)
 
 
 def thread_count() -> int:

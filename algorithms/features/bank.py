@@ -17,8 +17,6 @@ from treebrush.algorithms.features.structure import CELL, blur, store_plane, str
 GUIDE_SCALE = 1.2
 GUIDE_PLANES = 3
 
-cv2.setNumThreads(1)  # our own threads share the work out, and obey the user's limit
-
 
 @dataclass(frozen=True, eq=False)
 class Features:

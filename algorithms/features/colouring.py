@@ -10,13 +10,13 @@ import numpy as np
 from treebrush.algorithms.arrays import Array, Flags, Floats
 from treebrush.algorithms.compute.threads import parallel_map, spans
 from treebrush.algorithms.errors import InputError
-from treebrush.algorithms.features.components import leading_axes
+from treebrush.algorithms.features.components import covariance, leading_axes
 from treebrush.algorithms.features.deep import DeepBasis
 
 MOST_PLAIN_CHANNELS = 4  # more are reduced to principal components
 MOST_COMPONENTS = 8
 STRUCTURED_COMPONENTS = 2
-SAMPLE_PIXELS = 1 << 16
+SAMPLE_PIXELS, SAMPLE_VALUES = 1 << 16, 1 << 22
 LINEAR_RANGE = 8.0  # deviations; beyond them values are compressed, so a hot pixel cannot overflow a feature
 OUTLYING = 0.002
 FARTHEST = 4000.0
@@ -65,7 +65,8 @@ class Colouring:
             raise InputError(
                 f"The settings ask for channel {max(chosen)}, but the image has only 0 to {image.shape[2] - 1}."
             )
-        step = max(1, round(math.sqrt(image.shape[0] * image.shape[1] / SAMPLE_PIXELS)))
+        wanted = min(SAMPLE_PIXELS, SAMPLE_VALUES / len(chosen))
+        step = max(1, round(math.sqrt(image.shape[0] * image.shape[1] / wanted)))
         sample = _usable_pixels(image[::step, ::step][..., chosen])
         # A few objects on an empty ground may fall between the samples.
         if np.array_equal(sample[1:], sample[:-1], equal_nan=True):
@@ -98,7 +99,7 @@ class Colouring:
         if len(chosen) <= MOST_PLAIN_CHANNELS:
             return cls(chosen, None, centre, np.diag(1 / spread), len(chosen))
         standard = (sample - centre) / spread
-        variances, axes = leading_axes(np.einsum("ni,nj->ij", standard, standard) / len(sample), MOST_COMPONENTS)
+        variances, axes = leading_axes(covariance(standard), MOST_COMPONENTS)
         mixing = axes / spread[:, None] / math.sqrt(max(variances[0], 1))
         return cls(chosen, None, centre, mixing, STRUCTURED_COMPONENTS)
 

@@ -4,6 +4,17 @@ import numpy as np
 
 from treebrush.algorithms.arrays import Array
 
+GRAIN = 2.0**-12
+
+
+def covariance(standard: Array) -> Array:
+    """Return the covariance of (n, k) centred values of about unit spread.
+
+    They are rounded to a binary grid, on which every sum is exact, so BLAS gives the same on any number of threads.
+    """
+    rounded = np.rint(standard.astype(np.float64) / GRAIN)
+    return rounded.T @ rounded * (GRAIN**2 / len(rounded))
+
 
 def leading_axes(covariance: Array, count: int) -> tuple[Array, Array]:
     """The `count` greatest variances, and their axes as columns.

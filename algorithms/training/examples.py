@@ -10,8 +10,6 @@ from treebrush.algorithms.arrays import Array, Labels
 from treebrush.algorithms.patch import Patch
 from treebrush.algorithms.scene import Painting
 
-LEAST_SHARE = 0.1  # of an equal share, so that a class with one dab still counts beside a fill
-LEAST_CHANCE = 1e-3  # keeps a class's few stray pixels from being drawn as often as a whole class
 GROWN_REACH = 3.0  # in steps of the overview: pixels further from a stroke are drawn less
 
 
@@ -28,14 +26,12 @@ class Examples:
 
     @classmethod
     def painted(cls, paintings: Sequence[Painting], classes: Array) -> "Examples":
-        """Each class is drawn about as much as it was painted. The chances sum to 1."""
+        """All classes are drawn equally, since the amount of paint says nothing of how common one is."""
         labels = (np.searchsorted(classes, painting.teacher.numbers) for painting in paintings)
         found = cls.joined(
             [cls(p.fine, p.context, own, p.teacher.weights) for p, own in zip(paintings, labels, strict=True)]
         )
-        shares = np.bincount(found.labels, found.chances)
-        shares = np.maximum(shares / shares.sum(), LEAST_SHARE / len(classes))
-        chances = shares[found.labels] / np.bincount(found.labels)[found.labels]
+        chances = 1 / np.bincount(found.labels)[found.labels]
         return replace(found, chances=chances / chances.sum())
 
     @classmethod
@@ -64,16 +60,6 @@ class Examples:
     def some(self, count: int) -> "Examples":
         step = -(-len(self.labels) // count)
         return Examples(*(getattr(self, field.name)[::step] for field in fields(self)))
-
-    def in_shares_of(self, other: "Examples") -> "Examples":
-        """With each class drawn as often as there, so that what the field eroded is not taught as rare."""
-        have = np.bincount(self.labels, self.chances)
-        wanted = np.bincount(other.labels, other.chances, len(have))[: len(have)]
-        return replace(self, chances=self.chances * (wanted / (have + LEAST_CHANCE))[self.labels])
-
-    def evened(self) -> "Examples":
-        """With the classes' shares half way to equal."""
-        return replace(self, chances=self.chances / np.sqrt(np.bincount(self.labels, self.chances))[self.labels])
 
 
 def class_means(labels: Array, values: Array) -> Array:

@@ -77,7 +77,7 @@ def train(
     model = _weighted(Model(colouring, numbers, contrast, 0, 0, **networks.fields), 0.5)
     paintings = [own if _holds_every_class(own) else whole for own, whole in zip(focused, paintings, strict=True)]
     wide, grown = _grown(paintings, model)
-    grown, special = grown.in_shares_of(painted), school.specialists(networks, overviews)
+    special = school.specialists(networks, overviews)
     model = replace(_weighted(model, float(np.mean(wide))), **school.networks(grown, networks.tones).fields | special)
     # Pretrained features know regions well enough, and position then does more harm than good.
     strengths = (0 if model.deep else how * (1 - model.plain_lead) for how in wide)

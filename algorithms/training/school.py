@@ -92,7 +92,7 @@ class School:
         best = Plain()
         labels = self.painted.labels
         for lesson in lessons.plain_lessons(catalogue.fine_features(self.colouring)):
-            network = self._learnt(lesson, "fine", self.painted.evened())
+            network = self._learnt(lesson, "fine", self.painted)
             own = network.posteriors(self.painted.fine)[np.arange(len(labels)), labels]
             on_strokes = float(class_means(labels, own).min())
             on_image = float(network.posteriors(self.background.fine).max(axis=1).mean())

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -75,6 +77,11 @@ def test_a_dab_mends_its_object_and_those_like_it_after_heavy_painting():
     mask = segmenter.segment(strokes).mask
     assert (mask[odd] == 2).mean() > 0.9
     assert error(mask[~odd], truth[~odd]) < 0.01
+
+
+def test_the_callers_opencv_keeps_its_threads():
+    program = "import cv2; cv2.setNumThreads(3); import treebrush.algorithms.segmenter; print(cv2.getNumThreads())"
+    assert subprocess.check_output([sys.executable, "-P", "-c", program], text=True).strip() == "3"
 
 
 @pytest.mark.parametrize("settings", [Settings(), Settings(smoothing=30, edge_sensitivity=0), Settings(graphs="trees")])
