@@ -27,6 +27,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", choices=("png", "tif", "zarr"), help="of the masks (default: by each input)")
     parser.add_argument("--match-brightness", action="store_true", help="undo a drift in exposure")
     parser.add_argument(
+        "--exclusion", action=argparse.BooleanOptionalAction, help="use the model's excluded region, or do not"
+    )
+    parser.add_argument(
         "--pixel-size", nargs=2, metavar=("SIZE", "UNIT"), help="of all inputs: 0.5 um, or 0.5x0.5x2 um"
     )
     parser.add_argument("--stack", action="store_true", help="take a folder of numbered slices as one stack")
@@ -38,12 +41,13 @@ def run(args: argparse.Namespace) -> int:
     size = _pixel_size(*args.pixel_size) if args.pixel_size else None
     entries = entries_for(args.inputs, reading_options(args), args.stack)
 
-    from treebrush.project.batches.batch import Batch, Options
+    from treebrush.project.batches.applying import Options
+    from treebrush.project.batches.batch import Batch
     from treebrush.project.models import load_model
 
     if args.scheduler:
         logging.disable(logging.ERROR)  # Dask logs tracebacks when it is stopped or cut off
-    options = Options(args.posteriors, args.match_brightness, args.format)
+    options = Options(args.posteriors, args.match_brightness, args.format, args.exclusion)
     entries = [replace(entry, pixel_size=size) for entry in entries]
     batch = Batch(load_model(args.model), entries, args.output, options, str(args.model))
     counts: Counter[str] = Counter()

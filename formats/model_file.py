@@ -65,8 +65,9 @@ class SavedModel:
     features: str  # a digest of the features' names, by which a release that computes others refuses the model
     exclusions: tuple[Exclusion, ...] = ()
     clean_up: CleanUp = NO_CLEAN_UP
-    matching: str = "off"  # of brightness, in training and so in every batch: "off", "asked", or "found" to be needed
+    matching: str = "off"  # of brightness, in training: "off", "asked", or in 0.1.0 "found" unasked
     sorter: SavedSorter | None = None  # of objects into kinds
+    exclusions_chosen: bool = False  # 0.1.0 stored regions without asking the user
     format: str = FORMAT
     version: int = VERSION
 
@@ -111,6 +112,8 @@ def read_model(path: PathLike) -> SavedModel:
         if saved.features != feature_digest(saved.model.colouring):
             raise InputError(f"{path} needs features that this version of Treebrush lacks. Train the model again.")
         _check(saved)
+        # A file of an earlier release does not pack to the same bytes again.
+        vars(saved)["digest"] = hashlib.sha256(path.read_bytes()).hexdigest()
     return saved
 
 
@@ -153,6 +156,7 @@ def _check(saved: SavedModel) -> None:
     _require("landmarks", _fits(known.radii, len(known.landmarks)) and known.radii.min() > 0)
     _require("brightness", len(saved.exposure.dark) == len(saved.exposure.bright) == saved.traits.channels)
     _require("brightness", saved.matching in ("off", "asked", "found"))
+    _require("channels", len(saved.traits.channel_names) in (0, saved.traits.channels))
     _require("bit depth", np.dtype(saved.traits.dtype).kind in "biuf")
     _require("pixel size", size is None or min(size.x, size.y, size.z or 1) > 0)
     _require("colours", all(len(to_rgb(colour)) == 3 for colour in saved.legend.colours.values()))

@@ -1,16 +1,18 @@
 """What must be known of an image to tell whether, and how, a model that was trained on another can read it."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 
 from treebrush.algorithms.subject import Subject
-from treebrush.formats.image import Image, PixelSize
+from treebrush.formats.image import Image, PixelSize, default_channel_names
 
 # Grey that was saved as colour may carry a coloured scale bar, and JPEG tints it a little.
 GREY_SHARE = 0.99
 GREY_TOLERANCE = 0.01
 WIDENING = 257  # from 8 bits to 16
+PLANE_LABEL = re.compile(r"c:[0-9]+/[0-9]+")  # how Bio-Formats numbers an ImageJ stack's channels
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Traits:
     grey: bool  # one channel, or three equal ones
     highest: float
     grain: int  # WIDENING if all values are multiples of it, 1 if they are whole numbers, else 0
+    channel_names: tuple[str, ...] = ()  # "" for a channel that the file only numbers, and none if it names none
 
     @classmethod
     def of(cls, image: Image, typed: PixelSize | None = None) -> "Traits":
@@ -38,7 +41,7 @@ class Traits:
             grey = bool(1 - tinted.mean() >= GREY_SHARE)
         grain = next((each for each in (WIDENING, 1) if np.array_equal(np.rint(values / each) * each, values)), 0)
         sizes = typed or image.pixel_size, image.pixel_size if typed else None
-        return cls(channels, image.is_rgb, image.stored_dtype.name, *sizes, grey, highest, grain)
+        return cls(channels, image.is_rgb, image.stored_dtype.name, *sizes, grey, highest, grain, _names(image))
 
     @property
     def bands(self) -> str:
@@ -50,3 +53,10 @@ class Traits:
     @property
     def depth(self) -> str:
         return {"uint8": "8-bit", "uint16": "16-bit"}.get(self.dtype, self.dtype)
+
+
+def _names(image: Image) -> tuple[str, ...]:
+    defaults = default_channel_names(len(image.channel_names), image.is_rgb)
+    pairs = zip(image.channel_names, defaults, strict=True)
+    names = tuple("" if name == default or PLANE_LABEL.match(name) else name.strip() for name, default in pairs)
+    return names if len(names) > 1 and any(names) else ()

@@ -21,7 +21,7 @@ from PySide6.QtWidgets import (
 
 from treebrush.formats.images import IMAGE_SUFFIXES
 from treebrush.gui.widgets.controls import described, label
-from treebrush.gui.words import listed
+from treebrush.project.images.names import listed
 
 FileKinds = Mapping[str, Sequence[str]]  # a name for users, and its suffixes
 

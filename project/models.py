@@ -18,8 +18,8 @@ from treebrush.algorithms.tuning.plan import DEFAULT_PLAN, Plan
 from treebrush.formats.atomic import PathLike
 from treebrush.formats.image import AmbiguousImage, Image
 from treebrush.formats.model_file import SavedModel, is_model_file, read_model, write_model
-from treebrush.project.batches.applying import Application
-from treebrush.project.batches.batch import Batch, Options, Outcome
+from treebrush.project.batches.applying import Application, Options
+from treebrush.project.batches.batch import Batch, Outcome
 from treebrush.project.editing.from_strokes import painted_project
 from treebrush.project.images.conversion import Outline
 from treebrush.project.images.sources import entries_for
@@ -71,12 +71,18 @@ def apply_model(
     return [step.outcome for step in steps if step.outcome]
 
 
-def predict(model: SavedModel, image: Image | ArrayLike, match_brightness: bool = False) -> Labels:
-    """The mask of an (H, W) or (H, W, C) array, or of an `Image`, whose stack axes it keeps."""
+def predict(
+    model: SavedModel, image: Image | ArrayLike, match_brightness: bool = False, exclusion: bool | None = None
+) -> Labels:
+    """The mask of an (H, W) or (H, W, C) array, or of an `Image`, whose stack axes it keeps.
+
+    The last two arguments are those of `Options`.
+    """
     if not isinstance(image, Image):
         pixels = checked_image(image)
         image = Image.from_array(pixels, is_rgb=True if model.traits.rgb and pixels.shape[2] == 3 else None)
-    application = Application(model, ImageEntry(Path(image.name)), Outline.of(image), match_brightness, image=image)
+    options = Options(match_brightness=match_brightness, exclusion=exclusion)
+    application = Application(model, ImageEntry(Path(image.name)), Outline.of(image), options, image)
     mask = np.zeros((image.planes, *image.shape), np.min_scalar_type(int(model.model.classes[-1])))
     for piece in application.pieces():
         mask[piece.plane][piece.region.slices] = piece.mask

@@ -71,6 +71,7 @@ class ImageEntry:
     truth: Mapping[int, Strokes] = field(default_factory=dict)  # by plane; a mask that is known to be right
     examples: tuple[ObjectExample, ...] = ()
     looks: tuple[Look, ...] = ()  # one for each channel, or none while the user has changed none
+    shares_excluded: bool = False  # `excluded` holds on all images of its size, and goes into the model
 
     def __post_init__(self) -> None:
         # Paint that was wholly erased must compare equal to none, or the work would seem unsaved.
@@ -85,11 +86,6 @@ class ImageEntry:
     def source(self) -> tuple[Path, Mapping[str, str]]:
         """All that decides which pixels it stands for."""
         return self.path, self.options
-
-    @property
-    def is_bare(self) -> bool:
-        """It teaches the model nothing, and inherits the region that the others of its size exclude."""
-        return not (self.strokes or self.excluded)
 
     @property
     def paint(self) -> dict[tuple[str, int], Strokes]:

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from treebrush.algorithms.brightness import Exposure
-from treebrush.algorithms.compute.memo import Memo
 from treebrush.algorithms.engine import Engine, Task
 from treebrush.algorithms.errors import InputError
 from treebrush.algorithms.quality.familiarity import STRANGE_SHARE, Familiarity
@@ -22,7 +22,7 @@ from treebrush.formats.image import Image, PixelSize
 from treebrush.formats.legend import Legend
 from treebrush.formats.model_file import Exclusion, SavedModel, feature_digest
 from treebrush.project.images.conversion import measuring_size
-from treebrush.project.images.exclusion import blanked, shared_exclusions
+from treebrush.project.images.exclusion import blanked
 from treebrush.project.images.sources import open_source
 from treebrush.project.images.subjects import Subjects
 from treebrush.project.project import ImageEntry, Project
@@ -38,7 +38,7 @@ class Workbench:
     """
 
     def __init__(self, open_image: Callable[[ImageEntry], Image] = open_source) -> None:
-        self._subjects, self._engine, self._memo = Subjects(open_image), Engine(), Memo()
+        self._subjects, self._engine = Subjects(open_image), Engine()
 
     def offer(self, entry: ImageEntry, image: Image) -> None:
         """Saves opening an image that the caller holds already."""
@@ -48,11 +48,8 @@ class Workbench:
         """The once-per-image work, done ahead on the guess that this plane is painted next."""
         planes = {each.id: sorted({*each.strokes, *[plane] * (each.id == entry.id)}) for each in project.images}
         painted = [(each, at) for each in project.images for at in planes[each.id]] or [(entry, plane)]
-        standard = self._subjects.standard_of(painted, project.match_brightness)
-
-        def read(each: ImageEntry) -> Subject:
-            return self._subjects.subject(each, standard, self._excluded(project, each, False))
-
+        standard = self._subjects.standard_of(project, painted)
+        read = partial(self._subjects.subject, standard=standard)
         sheets = [Sheet(own := read(each), at, each.strokes_on(at, own.shape)) for each, at in painted]
         subject = read(entry)
         colouring = self._engine.trainer.colouring(sheets, project.settings)
@@ -68,20 +65,20 @@ class Workbench:
     ) -> Segmentation:
         """Quick and approximate. On a large image seen from afar, it covers only the middle of `view`."""
         result = self._engine.preview(self._task(project, entry, as_batch), plane, view)
-        return blanked(result, self._excluded(project, entry, as_batch))
+        return blanked(result, self._excluded(project, entry))
 
     def final(
         self, project: Project, entry: ImageEntry, plane: int = 0, view: Region | None = None, as_batch: bool = False
     ) -> Segmentation:
         """What an export holds: the whole plane, or on a large image the pixels of `view`, which may be thinned."""
         result = self._engine.final(self._task(project, entry, as_batch), plane, view)
-        return blanked(result, self._excluded(project, entry, as_batch))
+        return blanked(result, self._excluded(project, entry))
 
     def refining(
         self, project: Project, entry: ImageEntry, plane: int, view: Region, as_batch: bool = False
     ) -> Iterator[tuple[Segmentation, float]]:
         """`final`, with the share that is done. A large image fills in tile by tile, with 0 where it is not done."""
-        task, excluded = self._task(project, entry, as_batch), self._excluded(project, entry, as_batch)
+        task, excluded = self._task(project, entry, as_batch), self._excluded(project, entry)
         tiling, visible = self._engine.tiling(task), view.within(task.subject.shape)
         count = len(tiling.tiles(visible if visible.size else None))
         for done, result in enumerate(self._engine.results(task, plane, view), 1):
@@ -91,7 +88,7 @@ class Workbench:
         self, project: Project, entry: ImageEntry, as_batch: bool = False
     ) -> tuple[int, Iterator[tuple[Segmentation, int]]]:
         """For an export: how many pieces there are, and each tile's final result on each plane, with the plane."""
-        task, excluded = self._task(project, entry, as_batch), self._excluded(project, entry, as_batch)
+        task, excluded = self._task(project, entry, as_batch), self._excluded(project, entry)
         tiles, planes = self._engine.tiling(task).tiles(), range(task.subject.planes)
         count = len(tiles) * len(planes)
         return count, (
@@ -126,10 +123,11 @@ class Workbench:
             standard.exposure or Exposure.usual([Exposure.of(each.subject, each.plane) for each in first]),
             Familiarity.of(trained.paintings, model.colouring),
             feature_digest(model.colouring),
-            tuple(map(Exclusion.of, shared_exclusions(project).values())),
+            tuple(map(Exclusion.of, standard.exclusions.values())),
             project.clean_up,
-            "asked" if standard.asked else "found" if standard.exposure else "off",
+            "asked" if standard.exposure else "off",
             Analyst(Masks(lambda question: question(self))).saved_sorter(project),
+            exclusions_chosen=True,
         )
 
     def is_strange(self, project: Project, entry: ImageEntry, plane: int = 0) -> bool:
@@ -145,23 +143,19 @@ class Workbench:
         """As its file gives it."""
         return self._subjects.images.get(entry)
 
-    def pixel_size(self, project: Project, entry: ImageEntry | None = None) -> PixelSize | None:
-        """That in which the image is measured, here as in a batch. Without an image, the model's."""
-        standard = self._subjects.standard(project).traits
-        return measuring_size(self._subjects.outline(entry).traits, standard) if entry else standard.pixel_size
+    def pixel_size(self, project: Project, entry: ImageEntry) -> PixelSize | None:
+        """That in which the image is measured, here as in a batch."""
+        return measuring_size(self._subjects.outline(entry).traits, self._subjects.standard(project).traits)
 
-    def subject(self, project: Project, entry: ImageEntry, as_batch: bool = False) -> Subject:
+    def subject(self, project: Project, entry: ImageEntry) -> Subject:
         """The image as the model reads it."""
-        return self._subjects.subject(entry, self._subjects.standard(project), self._excluded(project, entry, as_batch))
+        return self._subjects.subject(entry, self._subjects.standard(project))
 
     def _task(self, project: Project, entry: ImageEntry, as_batch: bool = False) -> Task:
-        return Task(self._subjects.sheets(project), project.settings, self.subject(project, entry, as_batch), as_batch)
+        return Task(self._subjects.sheets(project), project.settings, self.subject(project, entry), as_batch)
 
-    def _excluded(self, project: Project, entry: ImageEntry, as_batch: bool) -> Strokes | None:
-        if not (as_batch or entry.is_bare):
-            return entry.excluded
-        shared = self._memo("exclusions", project.images, lambda: shared_exclusions(project))
-        return shared.get(self._subjects.outline(entry).shape)
+    def _excluded(self, project: Project, entry: ImageEntry) -> Strokes | None:
+        return self._subjects.excluded(entry, self._subjects.standard(project))
 
 
 def tuned(project: Project, plan: Plan, steps: Iterable[TuningStep]) -> Project:

@@ -33,7 +33,7 @@ def write_image(path, level=0):
 
 
 def full_project(path):
-    """No field of it, or of its first image, is left at its default. The version 1 fixture is this project."""
+    """No field of it, or of its first image, is left at its default. The stored fixtures are this project."""
     entry = ImageEntry(
         path,
         {"pages": "channels"},
@@ -45,6 +45,7 @@ def full_project(path):
         touch_ups={0: painted(box(300, 50, 50))},
         truth={0: painted(box(1, 0, 0, 200), box(300, 0, 70, 200))},
         examples=(ObjectExample(0, 60, 100, 2),),
+        shares_excluded=True,
         looks=(Look("#00ff00", 10.0, 220.5, False),),
     )
     return Project(

@@ -39,7 +39,7 @@ def install(window: Window) -> None:
     def marked() -> tuple[object, ...]:
         entry = session.entry
         touch_ups = entry.touch_ups.get(session.plane) if entry and isinstance(canvas.tool, TouchUp) else None
-        marks = (exclude.region, region.region, touch_ups)
+        marks = (exclude.shown, region.region, touch_ups)
         return marks if any(marks) else ()
 
     layer = DrawnLayer(canvas, marked, draw_regions)
@@ -84,8 +84,8 @@ class Finisher(QObject):
         """In two steps, so that the touch-up brush does not wait for the clean-up."""
         mask, region, plane = result.segmentation.mask, result.segmentation.region, result.request.plane
         finish, findings = Finish(project.clean_up, entry.excluded), self._live.findings
-        if result.request.as_batch:  # which knows nothing of an image's own marks
-            finish, findings, entry = Finish(project.clean_up), None, replace(entry, excluded=None, touch_ups={})
+        if result.request.as_batch:  # which knows nothing of an image's touch-ups
+            findings, entry = None, replace(entry, touch_ups={})
         if finish.cleans and findings and self._live.current and plane in findings.analysis.planes:
             return findings.mask[plane - findings.analysis.planes.start][region.slices]
         if len(block_of(result.request.image, plane)) > 1:  # one slice says little of an object's volume

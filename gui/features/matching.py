@@ -12,7 +12,7 @@ from treebrush.gui.threads.background import QUEUED, Job
 from treebrush.gui.widgets.controls import action_push_button, column, holder, label, row
 from treebrush.gui.widgets.thumbnails import Strip
 from treebrush.gui.window import Window
-from treebrush.gui.words import listed
+from treebrush.project.images.names import listed
 
 if TYPE_CHECKING:
     from treebrush.project.images.likeness import Likeness

@@ -14,7 +14,7 @@ from treebrush.project.editing.calibration import DRAWN, TYPED, typed_size
 
 ORIGINS = {TYPED: "Typed by you", DRAWN: "From the scale bar that you drew over"}
 UNKNOWN = "The file does not say: type it, or drag over a scale bar with the ruler"
-BORROWED = "Assumed to be the painted image's. If the magnification differs, type it"
+DISPROVED = "The file states the size that you corrected on a painted image: type this one's"
 
 
 class PixelSizeBox(QWidget):
@@ -61,16 +61,16 @@ class PixelSizeBox(QWidget):
     def _size(self) -> PixelSize | None:
         """The image's own."""
         entry, image = self.session.entry, self.session.image
-        return (entry.pixel_size or image.pixel_size) if entry and image and not self._borrowed else None
+        return (entry.pixel_size or image.pixel_size) if entry and image and not self._disproved else None
 
     @property
-    def _borrowed(self) -> PixelSize | None:
-        """The painted images', if the figures on screen are in that."""
+    def _disproved(self) -> bool:
+        """Whether the figures on screen are in pixels although the file states a size."""
         entry, image, findings = self.session.entry, self.session.image, self._live.findings
         measured = entry and findings and findings.project.image(entry.id)
         if not (entry and image and findings and measured) or entry.pixel_size or measured.pixel_size:
-            return None
-        return size if (size := findings.analysis.pixel_size) != image.pixel_size else None
+            return False
+        return findings.analysis.pixel_size is None and image.pixel_size is not None
 
     @property
     def _to_share(self) -> PixelSize | None:
@@ -78,7 +78,7 @@ class PixelSizeBox(QWidget):
         entry, images = self.session.entry, self.session.project.images
         given = (each.pixel_size for each in ([entry] if entry and self._size else images))
         size = next(filter(None, given), None)
-        return size if not self._borrowed and any(each.pixel_size != size for each in images) else None
+        return size if any(each.pixel_size != size for each in images) else None
 
     def _share(self) -> None:
         project, size = self.session.project, self._to_share
@@ -113,7 +113,7 @@ class PixelSizeBox(QWidget):
     def _follow(self) -> None:
         if size := self._to_share:
             self.share.setText(plain_menu_text(f"Use {size_words(size)} for all"))
-        if (state := (self._size, self._borrowed, self.session.image)) != self._shown:
+        if (state := (self._size, self._disproved, self.session.image)) != self._shown:
             same_image = self._shown[2] is state[2]
             self._shown = state
             self._menus.refresh()
@@ -121,12 +121,12 @@ class PixelSizeBox(QWidget):
                 self._show()
 
     def _show(self) -> None:
-        size, borrowed, entry, image = self._size, self._borrowed, self.session.entry, self.session.image
+        size, entry, image = self._size, self.session.entry, self.session.image
         self.reset.setVisible(bool(entry and entry.pixel_size))
         if size is None:
             self.field.text.setText("")
-            self.field.text.setPlaceholderText(size_words(borrowed) if borrowed else "unknown")
-            self.origin.setText(BORROWED if borrowed else UNKNOWN)
+            self.field.text.setPlaceholderText("unknown")
+            self.origin.setText(DISPROVED if self._disproved else UNKNOWN)
             return
         solid = bool(image and "Z" in image.stack_axes)
         lengths = (size.x, size.y, size.z) if solid and size.z else (size.x, size.y)[: 1 + (size.x != size.y)]

@@ -15,7 +15,7 @@ from treebrush.gui.state.desk import Opened
 from treebrush.gui.threads.background import Job
 from treebrush.gui.widgets.notice import Notice
 from treebrush.gui.window import Window
-from treebrush.gui.words import listed
+from treebrush.project.images.names import listed
 from treebrush.project.project import ImageEntry
 from treebrush.project.storing import links
 from treebrush.project.storing.links import Fingerprint, Inspection

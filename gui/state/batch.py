@@ -18,7 +18,8 @@ from treebrush.formats.legend import PIXELS
 from treebrush.gui.errors import explain
 from treebrush.gui.state.session import Session
 from treebrush.gui.threads.background import QUEUED, Job
-from treebrush.gui.words import listed, shortened
+from treebrush.gui.words import shortened
+from treebrush.project.images.names import listed
 from treebrush.project.images.sources import entries_for
 from treebrush.project.project import ImageEntry
 from treebrush.resources.samples import SAMPLES
@@ -87,7 +88,8 @@ class BatchRun(QObject):
         return self.job in self.session.jobs.running
 
     def _work(self, job: Job) -> Path | None:
-        from treebrush.project.batches.batch import Batch, Options
+        from treebrush.project.batches.applying import Options
+        from treebrush.project.batches.batch import Batch
         from treebrush.project.batches.ledger import SHEET_PAGE
         from treebrush.project.models import load_model
 

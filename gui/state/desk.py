@@ -12,7 +12,6 @@ from treebrush.gui.composite import ChannelLook, default_looks
 from treebrush.gui.state.host import Host
 from treebrush.gui.threads.background import Job
 from treebrush.project.editing.history import History
-from treebrush.project.images.exclusion import keeping_inherited
 from treebrush.project.images.sources import open_source, source_warnings
 from treebrush.project.project import ImageEntry, Project
 
@@ -90,7 +89,7 @@ class Desk(Host):
     def edit(self, project: Project, label: str, gesture: Hashable = None) -> None:
         """Make a change that can be undone. Changes in a row with one `gesture` are one step."""
         before = self.project
-        if self.history.record(keeping_inherited(before, project), label, gesture):
+        if self.history.record(project, label, gesture):
             self._announce(before, moving=gesture is not None)
 
     def set_strokes(self, strokes: Strokes, label: str, gesture: Hashable = None) -> None:

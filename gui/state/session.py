@@ -89,7 +89,7 @@ class Session(Desk):
     def _engine_inputs(self, project: Project) -> object:
         """What of a project a result depends on: not its classes' names and colours, for one."""
         shown = self._shown and self._shown.id
-        counted = (entry for entry in project.images if not entry.is_bare or entry.id == shown)
+        counted = (entry for entry in project.images if entry.strokes or entry.shares_excluded or entry.id == shown)
         return (
             project.settings,
             project.match_brightness,

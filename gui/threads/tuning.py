@@ -113,7 +113,9 @@ class Tuning(QObject):
 
     def _lesson_of(self, project: Project) -> object:
         truth = self._truth_of(project)
-        painted = [(*reading_of(entry), entry.strokes) for entry in project.images if entry.strokes]
+        painted = [
+            (*reading_of(entry), entry.strokes) for entry in project.images if entry.strokes or entry.shares_excluded
+        ]
         settings = project.settings
         method = project.scheme, project.match_brightness, settings.graphs, settings.channels, settings.deep
         return painted, method, truth and (reading_of(truth[0]), *truth[1:])
@@ -133,4 +135,4 @@ class Tuning(QObject):
 
 def reading_of(entry: ImageEntry) -> tuple[object, ...]:
     """What decides which pixels the engine sees."""
-    return entry.id, entry.path, entry.options, entry.pixel_size, entry.excluded
+    return entry.id, entry.path, entry.options, entry.pixel_size, entry.excluded, entry.shares_excluded

@@ -4,15 +4,17 @@ from dataclasses import replace
 from typing import Any
 
 from PySide6.QtGui import QPolygonF
-from PySide6.QtWidgets import QCheckBox, QComboBox, QPushButton
+from PySide6.QtWidgets import QCheckBox, QComboBox, QPushButton, QWidget
 
 from treebrush.algorithms.strokes import Strokes
 from treebrush.gui.canvas.canvas import Canvas
 from treebrush.gui.canvas.tool import Pointer
 from treebrush.gui.tools.polygon import Polygon
 from treebrush.gui.widgets.controls import described, holder, label, row
+from treebrush.gui.words import shortened
 from treebrush.project.editing.painting import Point, paint, polygon
-from treebrush.project.images.exclusion import shared_exclusions
+from treebrush.project.images.exclusion import excluded_on
+from treebrush.project.images.names import listed
 from treebrush.project.project import ImageEntry
 
 
@@ -20,7 +22,7 @@ class RegionTool(Polygon):
     field = ""  # of the image's entry
     region_name = ""
 
-    def __init__(self, canvas: Canvas) -> None:
+    def __init__(self, canvas: Canvas, *others: QWidget) -> None:
         super().__init__(canvas)
         tip = "Drag a rectangle, or click an outline's corners and press Enter"
         self.shape = described(QComboBox(), f"Shape of the {self.region_name}", tip)
@@ -31,9 +33,8 @@ class RegionTool(Polygon):
         )
         clear = described(QPushButton("Clear"), f"Clear the {self.region_name}", f"Remove the whole {self.region_name}")
         clear.clicked.connect(self.clear)
-        self.options = holder(
-            row(label(self.region_name.capitalize(), "muted"), self.shape, self.subtract, clear, None, spacing=8)
-        )
+        title = label(self.region_name.capitalize(), "muted")
+        self.options = holder(row(title, self.shape, self.subtract, clear, *others, None, spacing=8))
 
     @property
     def colour(self) -> str:
@@ -72,10 +73,9 @@ class RegionTool(Polygon):
 
     def finished(self, corners: list[Point]) -> None:
         shape, value = self.session.strokes.shape, int(not self.subtract.isChecked())
-        borrowed = None if getattr(self.session.entry, self.field, None) else self.region
         self.change_in_job(
             "Marking the region",
-            lambda entry: getattr(entry, self.field) or borrowed or Strokes(shape),
+            lambda entry: getattr(entry, self.field) or Strokes(shape),
             lambda region: paint(region, polygon(corners, shape), value),
             lambda entry, region: self._store(entry, region, self.region_name),
         )
@@ -96,13 +96,28 @@ class Exclude(RegionTool):
     tip = "Drag over what must count nowhere, such as a microscope's caption strip"
     field, region_name = "excluded", "excluded region"
 
-    @property
-    def region(self) -> Strokes | None:
-        """An image without any marks has the region that the others of its size agree on, as in a batch."""
-        session, entry = self.session, self.session.entry
-        if not (entry and session.image and session.result and entry.is_bare):
-            return super().region
-        return shared_exclusions(session.project).get(session.image.shape)
+    def __init__(self, canvas: Canvas) -> None:
+        tip = "Exclude this image's region on every image of its size, in batches and in the saved model too"
+        share, origin = described(QCheckBox("On all images"), "Exclude on all images", tip), label(role="muted")
+        super().__init__(canvas, share, origin)
+        self.share, self.origin = share, origin
+        self.shown: Strokes | None = None  # this image's region, with those that others share
+        share.clicked.connect(self._share)
+        self.session.project_changed.connect(self._follow)
+        self.session.image_changed.connect(self._follow)
+
+    def _share(self, on: bool) -> None:
+        if entry := self.session.entry:
+            self.session.edit(self.session.project.with_images([replace(entry, shares_excluded=on)]), self.region_name)
+
+    def _follow(self) -> None:
+        """A shared region is changed on the image that it was drawn on, so that image is named."""
+        project, entry, image = self.session.project, self.session.entry, self.session.image
+        self.shown = excluded_on(project, entry, image.shape) if entry and image else None
+        self.share.setChecked(bool(entry and entry.shares_excluded))
+        sharing = (each for each in project.images if each.shares_excluded and each is not entry)
+        names = [each.path.name for each in sharing if image and each.excluded and each.excluded.shape == image.shape]
+        self.origin.setText(f"With that of {shortened(listed(names))}" if names else "")
 
 
 class OwnRegion(RegionTool):

@@ -19,7 +19,7 @@ from treebrush.gui.state.session import Session
 from treebrush.gui.widgets.controls import column, described, holder, label, row
 from treebrush.gui.widgets.lengths import PIXEL_SIZE_TIP, LengthField, size_words
 from treebrush.project.editing.calibration import typed_size
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.project import ImageEntry
 
 FORMATS = {"As suits each image": None, "PNG": "png", "TIFF": "tif", "OME-Zarr": "zarr"}
 PAINTED = (
@@ -44,8 +44,6 @@ class BatchForm(QWidget):
         self._model: Path | None = None
         self._inputs: list[Path] = []
         self._offered: Path | None = None  # the folder for the results, unless the user names one
-        self._scale_of: object = None
-        self._usual_scale = ""  # in words, for when no pixel size is typed
         self.model, self.inputs = self._told("Model", "What segments the images"), self._told("Images", "What is read")
         self.model.setPlaceholderText("Choose a saved model, or paint two classes")
         self.inputs.setPlaceholderText("Choose a folder or files")
@@ -58,7 +56,6 @@ class BatchForm(QWidget):
         self.pixel_size.text.textChanged.connect(self.changed)
         self.pixel_size.unit.currentIndexChanged.connect(self.changed)
         self.scale, self.left_out = label(wrap=True), label(role="muted", wrap=True)
-        self._scale_lane = session.lane(self._show_scale)
         self.format = described(QComboBox(), "Mask format", "By default a TIFF or a stack gives a TIFF, others a PNG")
         for name, kind in FORMATS.items():
             self.format.addItem(name, kind)
@@ -68,6 +65,10 @@ class BatchForm(QWidget):
         self.stack.toggled.connect(lambda: self._take(self._model, self._inputs, anew=True))
         self.brightness = described(QCheckBox("Match brightness"), "Match brightness", BRIGHTNESS_TIP)
         self.brightness.clicked.connect(self._keep_brightness)
+        tip = "Leave out the region that is stored in the model, on every image of its size"
+        self.exclusion = self._checkbox("Exclude the model's region", tip)
+        self.exclusion.hide()
+        self._exclusion_lane = session.lane(self._offer_exclusion)
         buttons = (
             push_button("Project's model", "Use what was learnt from this project's strokes", partial(self.use, None)),
             push_button("Saved model…", "Use a model file", self._choose_model),
@@ -86,7 +87,9 @@ class BatchForm(QWidget):
         rows.addRow(label(), self.left_out)
         rows.addRow(label("Pixel size"), self._scale_box)
         rows.addRow(label("Results"), row(self.folder, buttons[5]))
-        rows.addRow(label("Masks"), row(self.format, self.posteriors, self.brightness, None, spacing=16))
+        rows.addRow(
+            label("Masks"), row(self.format, self.posteriors, self.brightness, self.exclusion, None, spacing=16)
+        )
         for text in (self.scale, self.left_out):
             text.setIndent(2)
 
@@ -104,6 +107,7 @@ class BatchForm(QWidget):
             "posteriors": self.posteriors.isChecked(),
             "match_brightness": self.brightness.isChecked(),
             "format": self.format.currentData(),
+            "exclusion": None if self.exclusion.isHidden() else self.exclusion.isChecked(),
         }
         stack = self._may_be_stack and self.stack.isChecked()
         return Order(self._model, self._inputs, self._folder, options, stack, size)
@@ -136,13 +140,11 @@ class BatchForm(QWidget):
         self.pixel_size.setVisible(bool(model or inputs))  # the project's images get theirs under Measure
         try:
             size = self._typed_size()
-            self.scale.setText(f"Every image is taken to have {size_words(size)}." if size else self._usual_scale)
+            way = "type it here" if model or inputs else "set it under Measure"
+            usual = f"Each image's own. Those without one are measured in pixels, unless you {way}."
+            self.scale.setText(f"Every image is taken to have {size_words(size)}." if size else usual)
         except InputError as error:
             self.scale.setText(str(error))
-        painted = [(each.path, each.pixel_size) for each in project.images if each.strokes]
-        if (scales := model or painted) != self._scale_of:
-            self._scale_of = scales
-            self._scale_lane.submit(partial(_scale_words, self.session, project, model, bool(model or inputs)))
 
     @property
     def _folder(self) -> Path | None:
@@ -160,7 +162,10 @@ class BatchForm(QWidget):
     def _take(self, model: Path | None, inputs: list[Path], anew: bool = False) -> None:
         """Another model or other images are offered a new folder, so that the last results stay."""
         other = anew or (model, inputs) != (self._model, self._inputs)
-        self._model, self._inputs, self._scale_of = model, inputs, None
+        if model != self._model:
+            self.exclusion.hide()
+            self._exclusion_lane.submit(lambda: model and _model_exclusion(model))
+        self._model, self._inputs = model, inputs
         first = next(iter(inputs or [entry.path for entry in self.session.project.images[:1]]), None)
         if first and (self._folder is None or (other and self._folder == self._offered)):
             self._offered = unused_folder(first)
@@ -169,8 +174,9 @@ class BatchForm(QWidget):
             self.chosen.emit()
         self.changed.emit()
 
-    def _show_scale(self, words: str) -> None:
-        self._usual_scale = words
+    def _offer_exclusion(self, usual: bool | None) -> None:
+        self.exclusion.setHidden(usual is None)
+        self.exclusion.setChecked(bool(usual))
         self.changed.emit()
 
     def _told(self, name: str, tip: str) -> QLineEdit:
@@ -209,11 +215,9 @@ class BatchForm(QWidget):
 
 def _left_out(images: Sequence[ImageEntry], own_model: bool) -> str:
     """Why Measure's figures for these images of the project differ from a batch's."""
-    excluded = [entry.excluded for entry in images if entry.excluded]
     marks = {
         "touch-ups": any(entry.touch_ups for entry in images),
         "measured regions": any(entry.measured for entry in images),
-        "what only some images exclude": any(each != excluded[0] for each in excluded[1:]),
     }
     names = ", ".join(name for name, present in marks.items() if present)
     notes = [PAINTED] * (own_model and any(entry.strokes for entry in images))
@@ -221,17 +225,11 @@ def _left_out(images: Sequence[ImageEntry], own_model: bool) -> str:
     return " ".join(notes)
 
 
-def _scale_words(session: Session, project: Project, model: Path | None, typable: bool) -> str:
-    """For a lane. What is wrong with the model is told when the batch starts."""
+def _model_exclusion(model: Path) -> bool | None:
+    """For a lane: whether the model's region holds by default, or None if it has none or cannot be read."""
     from treebrush.formats.model_file import read_model
 
-    size = None
-    with suppress(InputError):
-        if model:
-            size = read_model(model).traits.pixel_size
-        else:
-            size = session.worker.ask(lambda engine: engine.workbench.pixel_size(project))
-    if size:
-        return f"Each image's own. Those without one are taken to have the model's, {size_words(size)}."
-    way = "type it here" if typable else "set it under Measure"
-    return f"Each image's own. Those without one are measured in pixels, unless you {way}."
+    with suppress(InputError):  # what is wrong with it is told when the batch starts
+        saved = read_model(model)
+        return saved.exclusions_chosen if saved.exclusions else None
+    return None

@@ -5,11 +5,12 @@ import math
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import numpy as np
 
+from treebrush.algorithms.arrays import Array
 from treebrush.algorithms.brightness import matched
 from treebrush.algorithms.compute.threads import check_cancelled, spans
 from treebrush.algorithms.errors import InputError, how_to_install
@@ -23,7 +24,7 @@ from treebrush.algorithms.volume import settle_planes
 from treebrush.formats.image import Image
 from treebrush.formats.model_file import SavedModel
 from treebrush.project.images.conversion import Conversion, Outline
-from treebrush.project.images.exclusion import blanked
+from treebrush.project.images.exclusion import blanked, joined
 from treebrush.project.images.sources import open_source
 from treebrush.project.project import ImageEntry
 from treebrush.project.results.finishing import Finish
@@ -34,7 +35,22 @@ PLANES_IN_A_TASK = 4, 32  # the fewest and the most
 WAVE_BYTES = 256 << 20  # of results that wait to be written, unless the cluster has more threads than that feeds
 TASKS_PER_THREAD = 4
 CONNECT_SECONDS = 10
+GLANCE_STEP = 32  # so few pixels show of nearly any image that it is not blank
 HOW_TO_INSTALL = f"A cluster needs the cluster extra. {how_to_install('cluster')}"
+
+
+@dataclass(frozen=True)
+class Options:
+    posteriors: bool = False
+    match_brightness: bool = False
+    format: Literal["png", "tif", "zarr"] | None = None  # None follows each input
+    exclusion: bool | None = None  # whether the model's excluded region holds; None leaves that to the model
+
+    def matches(self, saved: SavedModel) -> bool:
+        return self.match_brightness or saved.matching == "asked"
+
+    def excludes(self, saved: SavedModel) -> bool:
+        return bool(saved.exclusions) and (saved.exclusions_chosen if self.exclusion is None else self.exclusion)
 
 
 @dataclass
@@ -44,22 +60,36 @@ class Application:
     saved: SavedModel
     entry: ImageEntry
     outline: Outline
-    match_brightness: bool = False
-    posteriors: bool = False
+    options: Options = field(default_factory=Options)
     image: Image | None = None
 
     def __post_init__(self) -> None:
-        asked = self.match_brightness or self.saved.matching == "asked"
-        self.conversion = Conversion.of(self.outline, self.saved.traits, any_depth=asked)
-        self.excluded = self.saved.excluded(self.outline.shape)
+        saved, matches = self.saved, self.options.matches(self.saved)
+        self.conversion = Conversion.of(self.outline, saved.traits, any_depth=matches)
+        self.shared = saved.excluded(self.outline.shape) if self.options.excludes(saved) else None
+        self.excluded = joined(self.entry.excluded, self.shared)
         subject = self.conversion.subject(self.outline, (self.image or open_source(self.entry)).read, self.excluded)
-        matching = asked or self.saved.matching == "found"
-        self.subject: Subject = matched(subject, self.saved.exposure, however_faint=asked) if matching else subject
+        self.subject: Subject = matched(subject, saved.exposure) if matches else subject
         self.tiling = Tiling.of(self.subject, self.saved.model.colouring, len(self.saved.model.classes))
         self.finish = Finish(self.saved.clean_up.scaled(1 / math.prod(subject.zoom)))
 
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """What the model holds but this image does not get, and what its conversion could not check."""
+        saved, options = self.saved, self.options
+        found = {
+            "The model's excluded region is for images of another size.": options.excludes(saved) and not self.shared,
+            "The model's excluded region is not used: Treebrush 0.1.0 stored it unasked. Turn it on or off.": (
+                options.exclusion is None and not saved.exclusions_chosen and saved.excluded(self.outline.shape)
+            ),
+            "Brightness is not matched, though Treebrush 0.1.0 trained the model so. Train it again.": (
+                saved.matching == "found" and not options.match_brightness
+            ),
+        }
+        return *self.conversion.warnings, *filter(found.get, found)
+
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return _Travelling, ((self.saved, self.entry, self.outline, self.match_brightness, self.posteriors),)
+        return _Travelling, ((self.saved, self.entry, self.outline, self.options),)
 
     def __call__(self, tile: Region, planes: range) -> list[Piece]:
         model, settings, subject = self.saved.model, self.saved.settings, self.subject
@@ -72,14 +102,15 @@ class Application:
 
         for plane, settled in zip(planes, settle_planes(subject, planes, settings, evidence_of), strict=True):
             result = blanked(restored(settled.placed(window), subject, tile), self.excluded)
-            posteriors = result.posteriors.copy() if self.posteriors else None
-            pieces.append(Piece(tile, plane, np.ascontiguousarray(result.mask), posteriors, strangeness[plane]))
+            posteriors = result.posteriors.copy() if self.options.posteriors else None
+            mask, blank = np.ascontiguousarray(result.mask), _is_blank(subject.read(tile, plane))
+            pieces.append(Piece(tile, plane, mask, posteriors, strangeness[plane], blank))
         return pieces
 
     def pieces(self, cluster: Any = None) -> Iterator[Piece]:
         """Every pixel of every plane, once. `cluster` is a client from `connected`."""
         tiles, classes = self.tiling.tiles(), len(self.saved.model.classes)
-        plane_bytes = tiles[0].size * (1 + 4 * classes * self.posteriors)
+        plane_bytes = tiles[0].size * (1 + 4 * classes * self.options.posteriors)
         run = int(np.clip(TASK_BYTES // plane_bytes, *PLANES_IN_A_TASK))
         jobs = [(tile, range(*span)) for span in spans(self.subject.planes, run) for tile in tiles]
         if len(jobs) == 1 and cluster is None:
@@ -103,6 +134,15 @@ class Application:
             wave = (task(*jobs[at], dask_key_name=(task.key, at)) for at in range(start, stop))
             for pieces in compute(*wave, scheduler=cluster or "synchronous"):
                 yield from pieces
+
+
+def _is_blank(pixels: Array) -> bool:
+    """Whether each channel of (h, w, C) pixels has one value, or none."""
+
+    def varies(values: Array) -> bool:
+        return bool((np.fmax.reduce(values, (0, 1)) > np.fmin.reduce(values, (0, 1))).any())
+
+    return not (varies(pixels[::GLANCE_STEP, ::GLANCE_STEP]) or varies(pixels))
 
 
 @dataclass(frozen=True)

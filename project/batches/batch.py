@@ -22,7 +22,7 @@ from treebrush.formats.model_file import SavedModel
 from treebrush.formats.outputs import output_folder, remove_drafts
 from treebrush.formats.reading import MAX_PIECE_PIXELS
 from treebrush.formats.units import converted
-from treebrush.project.batches.applying import Application, connected
+from treebrush.project.batches.applying import Application, Options, connected
 from treebrush.project.batches.gathering import RECORD, clear_gathered, write_gathered
 from treebrush.project.batches.ledger import POSTERIORS_ENDING, Ledger, Receipt, output_names
 from treebrush.project.batches.survey import Survey
@@ -37,13 +37,6 @@ TIFF_INPUTS = (".tif", ".tiff", ".btf", ".tf8", ".svs")
 SMALL_VALUES = 5_000_000  # images up to this size run side by side, one on each core; larger ones share the cores
 FILES_PER_THREAD = 4
 WAITING_BYTES = 64 << 20  # a PNG is decoded as it is opened, so a larger one waits for its turn closed
-
-
-@dataclass(frozen=True)
-class Options:
-    posteriors: bool = False
-    match_brightness: bool = False
-    format: Literal["png", "tif", "zarr"] | None = None  # None follows each input
 
 
 @dataclass(frozen=True)
@@ -90,7 +83,7 @@ class Batch:
         self._jobs = []
         for (path, entry), stem in zip(by_path.items(), self._ledger.stems(list(by_path)), strict=True):
             label = path.name if uses[path.name] == 1 else str(entry.path)
-            link = ImageEntry(path, {"pages": pages, **entry.options}, entry.pixel_size)
+            link = replace(entry, path=path, options={"pages": pages, **entry.options})
             made_by = saved.digest, self._version, self._options, sorted(link.options.items()), link.pixel_size
             recipe = hashlib.sha256(ascii((made_by, label, str(path), source_state(path))).encode()).hexdigest()
             self._jobs.append(_Job(link, label, stem, recipe))
@@ -172,7 +165,7 @@ class Batch:
             yield 0.0
             image = held or open_source(entry)
         outline = Outline.of(image, _with_depth(entry.pixel_size, image.pixel_size))
-        application = Application(self._saved, entry, outline, options.match_brightness, options.posteriors, image)
+        application = Application(self._saved, entry, outline, options, image)
         image = replace(image, pixel_size=application.conversion.pixel_size)
         paths, survey = self._targets(job, image), Survey(application, image, job.label)
         with result_writer(image, self._saved.legend, *paths) as put:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Labels
+from treebrush.algorithms.arrays import Array, Flags, Labels
 from treebrush.algorithms.objects.measuring import ClassTable
 from treebrush.algorithms.quality.familiarity import STRANGE_SHARE
 from treebrush.algorithms.region import Region
@@ -15,6 +15,7 @@ from treebrush.formats.image import Image
 from treebrush.formats.pictures.contact_sheet import SIDE, Thumbnail, thumbnail
 from treebrush.formats.tables.reports import Report, measure_mask, spacing_of
 from treebrush.project.batches.applying import Application
+from treebrush.project.images.names import listed
 from treebrush.project.images.thinning import paste_thinned
 from treebrush.project.results.analysis import is_readable, with_kinds
 from treebrush.project.results.finishing import WHOLE_PIXELS, blocks, finished_stack
@@ -22,12 +23,14 @@ from treebrush.project.results.writing import Piece
 
 INTENSITY_BYTES = 256 << 20
 SHOWN_PERCENTILES = 0.5, 99.5
+AXIS_WORDS = {"T": "frame", "Z": "slice"}
 
 
 class Survey:
     def __init__(self, application: Application, image: Image, label: str) -> None:
         self._application, self._image, self._label = application, image, label
-        self._pixels, self._seen, self._strange = image.planes * math.prod(image.shape), 0, 0.0
+        self._pixels, self._seen = image.planes * math.prod(image.shape), 0
+        self._strange, self._blank = np.zeros(image.planes), np.ones(image.planes, bool)  # for each plane
         dtype = np.min_scalar_type(int(application.saved.model.classes[-1]))
         self._mask = np.zeros((image.planes, *image.shape), dtype) if self._pixels <= WHOLE_PIXELS else None
         self._counts: list[Counter[int]] = [Counter() for _ in blocks(image)]  # for each frame
@@ -43,7 +46,8 @@ class Survey:
         cleans = self._application.finish.cleans and self._mask is not None
         for piece in pieces:
             self._seen += piece.region.size
-            self._strange += piece.region.size * piece.strangeness
+            self._strange[piece.plane] += piece.strangeness * piece.region.size / math.prod(self._image.shape)
+            self._blank[piece.plane] &= piece.blank
             if piece.mask is not None:
                 self._add(piece.region, piece.plane, piece.mask)
             yield replace(piece, mask=None) if cleans else piece
@@ -67,11 +71,15 @@ class Survey:
         return self._application.subject.depth == 1 and is_readable(self._image, 1)
 
     def warnings(self) -> tuple[str, ...]:
-        application, strange = self._application, self._strange / self._pixels
+        application, entry, blank = self._application, self._application.entry, self._blank
+        strange = (self._strange >= STRANGE_SHARE) & ~blank
         found = {
-            f"Unlike the training images ({strange:.0%}).": strange >= STRANGE_SHARE,
-            "Nothing is excluded: the model's region is for another size.": (
-                bool(application.saved.exclusions) and application.excluded is None
+            f"Blank{self._where(blank)}.": blank.any(),
+            f"Unlike the training images{self._where(strange)} ({self._strange[strange].max(initial=0):.0%}).": (
+                strange.any()
+            ),
+            "Its touch-ups and measured region are not used. Export it from the window.": (
+                entry.touch_ups or entry.measured
             ),
             "Measured in pixels: its slice spacing is unknown.": bool(
                 application.subject.depth > 1 and self._image.pixel_size and not self._image.pixel_size.z
@@ -81,7 +89,15 @@ class Survey:
                 application.saved.sorter and not self._sortable
             ),
         }
-        return tuple(text for text, applies in found.items() if applies)
+        return *filter(found.get, found), *application.warnings
+
+    def _where(self, flags: Flags) -> str:
+        """Names the flagged planes as the window's sliders do, unless all are flagged."""
+        if flags.all():
+            return ""
+        axes, places = self._image.stack_axes, np.argwhere(flags.reshape(self._image.stack_shape)) + 1
+        named = [" ".join(f"{AXIS_WORDS[a]} {at}" for a, at in zip(axes, each, strict=True)) for each in places]
+        return f" in {listed(named)}"
 
     def reports(self) -> tuple[Report, ...]:
         """One for each frame."""

@@ -14,6 +14,7 @@ from treebrush.algorithms.strokes import TILE, Strokes
 from treebrush.formats.image import Image
 from treebrush.formats.strokes.imported import ImportedStrokes
 from treebrush.project.editing.importing import classes_in_use, with_imported
+from treebrush.project.images.exclusion import excluded_on
 from treebrush.project.images.thinning import read_thinned
 from treebrush.project.project import ImageEntry, Project
 
@@ -25,8 +26,8 @@ def suggest(project: Project, entry: ImageEntry, image: Image, plane: int, metho
     """From the channels that are trained on, without what is excluded."""
     step = thinning(image.shape)
     pixels = read_thinned(image, step, plane)
-    if entry.excluded:
-        excluded = entry.excluded.read(Region.whole(image.shape, step)) > 0
+    if region := excluded_on(project, entry, image.shape):
+        excluded = region.read(Region.whole(image.shape, step)) > 0
         pixels = np.ma.masked_array(pixels, np.broadcast_to(excluded[..., None], pixels.shape))
     try:
         clustering = suggest_classes(pixels, method, rgb=image.is_rgb, channels=project.settings.channels)

@@ -1,46 +1,42 @@
-"""The excluded region, such as a microscope's data bar, as it travels from a project's images to other ones."""
+"""The excluded region, such as a microscope's data bar, which holds on other images only if the user chose that."""
 
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
 from treebrush.algorithms.strokes import Strokes, Tile
-from treebrush.project.project import Project
+from treebrush.project.project import ImageEntry, Project
 
 if TYPE_CHECKING:
     from treebrush.algorithms.segmentation import Segmentation
 
 
-def shared_exclusions(project: Project) -> dict[tuple[int, int], Strokes]:
-    """For each size of image, what all the images that exclude anything agree on."""
+Shared: TypeAlias = Mapping[tuple[int, int], Strokes]  # by the images' shape
+
+
+def shared_exclusions(entries: Iterable[ImageEntry]) -> Shared:
+    """The regions that the user chose to exclude on all images of their size."""
     shared: dict[tuple[int, int], Strokes] = {}
-    for excluded in (entry.excluded for entry in project.images):
-        if excluded:
-            shared[excluded.shape] = _common(shared.get(excluded.shape, excluded), excluded)
-    return {shape: excluded for shape, excluded in shared.items() if excluded.tiles}
+    for entry in entries:
+        if entry.shares_excluded and (region := entry.excluded):
+            shared[region.shape] = joined(region, shared.get(region.shape)) or region
+    return shared
 
 
-def keeping_inherited(before: Project, after: Project) -> Project:
-    """Only an unpainted image inherits a region, so one that gets its first stroke makes that region its own."""
-    bare = {entry.id for entry in before.images if entry.is_bare}
-    painted = [entry for entry in after.images if entry.strokes and not entry.excluded and entry.id in bare]
-    if not (painted and (shared := shared_exclusions(before))):
-        return after
-    return after.with_images(
-        replace(entry, excluded=shared.get(next(iter(entry.strokes.values())).shape)) for entry in painted
-    )
+def excluded_on(project: Project, entry: ImageEntry, shape: tuple[int, int]) -> Strokes | None:
+    """The image's own region, with those that are shared."""
+    return joined(entry.excluded, shared_exclusions(project.images).get(shape))
+
+
+def joined(first: Strokes | None, second: Strokes | None) -> Strokes | None:
+    if not (first and second) or first == second:
+        return first or second
+    overlap = first.tiles.keys() & second.tiles.keys()
+    both = {at: Tile(np.maximum(first.tiles[at].labels, second.tiles[at].labels)) for at in overlap}
+    return Strokes(first.shape, {**first.tiles, **second.tiles, **both})
 
 
 def blanked(result: "Segmentation", excluded: Strokes | None) -> "Segmentation":
     """A thinned result at another magnification can step over the gaps that the model reads there."""
     return result.without(excluded.read(result.region) > 0) if excluded else result
-
-
-def _common(first: Strokes, second: Strokes) -> Strokes:
-    if first == second:
-        return first
-    both = {
-        at: np.minimum(tile.labels, second.tiles[at].labels) for at, tile in first.tiles.items() if at in second.tiles
-    }
-    return Strokes(first.shape, {at: Tile(labels) for at, labels in both.items() if labels.any()})

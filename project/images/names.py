@@ -10,11 +10,18 @@ from treebrush.algorithms.errors import InputError
 
 WORD_END = re.compile(r"[\W_]|\Z")
 NUMBER = re.compile(r"[0-9]+")
+FEW = 3
 
 
 def folded(name: str) -> str:
     """Equal for names that Windows or macOS takes for one: in another case, or with accents stored another way."""
     return unicodedata.normalize("NFC", name.casefold())
+
+
+def listed(names: Sequence[str]) -> str:
+    """The first few, and how many more there are."""
+    rest = len(names) - FEW
+    return ", ".join(names[:FEW]) + f" and {rest:,} more" * (rest > 0)
 
 
 def same_place(first: Path, second: Path) -> bool:

@@ -2,11 +2,10 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
-from treebrush.algorithms.arrays import Array
-from treebrush.algorithms.brightness import Exposure, class_tones, drifts, matched
+from treebrush.algorithms.brightness import Exposure, matched
 from treebrush.algorithms.compute.memo import Memo
 from treebrush.algorithms.errors import InputError
 from treebrush.algorithms.region import size_text
@@ -16,6 +15,7 @@ from treebrush.algorithms.training.colourist import COLOURING_SHEETS
 from treebrush.formats.image import Image
 from treebrush.formats.traits import Traits
 from treebrush.project.images.conversion import Conversion, Outline, standard_of
+from treebrush.project.images.exclusion import Shared, joined, shared_exclusions
 from treebrush.project.project import ImageEntry, Project
 
 OPEN_IMAGES = 4
@@ -26,8 +26,8 @@ class Standard:
     """What every image is converted to."""
 
     traits: Traits
-    exposure: Exposure | None  # if brightness is matched
-    asked: bool  # whether the user asked for that, or the strokes showed a drift
+    exclusions: Shared
+    exposure: Exposure | None = None  # if brightness is matched
 
 
 class OpenImages:
@@ -52,29 +52,28 @@ class Subjects:
             painted = [(entry, plane) for entry in project.images for plane in entry.strokes]
             if not painted:
                 raise InputError("There is nothing to learn from yet. Paint a stroke for each class.")
-            return self.standard_of(painted, project.match_brightness)
+            return self.standard_of(project, painted)
 
         return self._memo("standard", (project.images, project.match_brightness), find)
 
-    def standard_of(self, painted: Sequence[tuple[ImageEntry, int]], match_brightness: bool) -> Standard:
-        traits, first = standard_of([self.outline(entry).traits for entry, _ in painted]), painted[:COLOURING_SHEETS]
-        if len(first) > 1 or match_brightness:
-            exposures, tones = zip(*(self._light(*each, traits, match_brightness) for each in first), strict=True)
-            if match_brightness or drifts(exposures, tones):
-                return Standard(traits, Exposure.usual(exposures), match_brightness)
-        return Standard(traits, None, False)
+    def standard_of(self, project: Project, painted: Sequence[tuple[ImageEntry, int]]) -> Standard:
+        traits = standard_of([self.outline(entry).traits for entry, _ in painted])
+        standard = Standard(traits, shared_exclusions(project.images))
+        if not project.match_brightness:
+            return standard
+        exposures = [self._exposure(entry, plane, standard) for entry, plane in painted[:COLOURING_SHEETS]]
+        return replace(standard, exposure=Exposure.usual(exposures))
 
-    def _light(
-        self, entry: ImageEntry, plane: int, traits: Traits, any_depth: bool
-    ) -> tuple[Exposure, dict[int, Array]]:
-        """A plane's exposure and its classes' tones, before any matching."""
-        outline = self._fitting(entry)
-        conversion, strokes = Conversion.of(outline, traits, any_depth), entry.strokes_on(plane, outline.shape)
-        subject, inputs = self._converted(entry, conversion, entry.excluded), (entry.source, conversion, entry.excluded)
-        return (
-            self._memo(("exposure", entry.id, plane), inputs, partial(Exposure.of, subject, plane)),
-            self._memo(("tones", entry.id, plane), (inputs, strokes), partial(class_tones, subject, plane, strokes)),
-        )
+    def excluded(self, entry: ImageEntry, standard: Standard) -> Strokes | None:
+        regions = entry.excluded, standard.exclusions.get(self.outline(entry).shape)
+        return self._memo(("excluded", entry.id), regions, lambda: joined(*regions))
+
+    def _exposure(self, entry: ImageEntry, plane: int, standard: Standard) -> Exposure:
+        """Before any matching."""
+        conversion = Conversion.of(self._fitting(entry), standard.traits, any_depth=True)
+        excluded = self.excluded(entry, standard)
+        subject, inputs = self._converted(entry, conversion, excluded), (entry.source, conversion, excluded)
+        return self._memo(("exposure", entry.id, plane), inputs, partial(Exposure.of, subject, plane))
 
     def _fitting(self, entry: ImageEntry) -> Outline:
         outline = self.outline(entry)
@@ -89,7 +88,7 @@ class Subjects:
     def sheets(self, project: Project) -> list[Sheet]:
         def gather() -> list[Sheet]:
             standard, painted = self.standard(project), (entry for entry in project.images if entry.strokes)
-            subjects = ((self.subject(entry, standard, entry.excluded), entry.strokes) for entry in painted)
+            subjects = ((self.subject(entry, standard), entry.strokes) for entry in painted)
             return [Sheet(subject, plane, planes[plane]) for subject, planes in subjects for plane in sorted(planes)]
 
         return self._memo("sheets", (project.images, project.match_brightness), gather)
@@ -98,17 +97,16 @@ class Subjects:
         inputs = entry.source, entry.pixel_size
         return self._memo(("outline", entry.id), inputs, lambda: Outline.of(self.images.get(entry), entry.pixel_size))
 
-    def subject(self, entry: ImageEntry, standard: Standard, excluded: Strokes | None) -> Subject:
+    def subject(self, entry: ImageEntry, standard: Standard) -> Subject:
         """The same object as long as the same pixels are read the same way, since features are kept by it."""
-        usual, asked = standard.exposure, standard.asked
-        conversion = Conversion.of(self._fitting(entry), standard.traits, any_depth=asked)
+        usual, excluded = standard.exposure, self.excluded(entry, standard)
+        conversion = Conversion.of(self._fitting(entry), standard.traits, any_depth=bool(usual))
 
         def make() -> Subject:
             subject = self._converted(entry, conversion, excluded)
-            return matched(subject, usual, however_faint=asked) if usual else subject
+            return matched(subject, usual) if usual else subject
 
-        stage = "subject", entry.id, excluded == entry.excluded  # a batch's view of it does not displace its own
-        return self._memo(stage, (entry.source, conversion, usual, asked, excluded), make)
+        return self._memo(("subject", entry.id), (entry.source, conversion, usual, excluded), make)
 
     def _converted(self, entry: ImageEntry, conversion: Conversion, excluded: Strokes | None) -> Subject:
         # The memo keeps this reader, so it must hold neither `self`, which would be a cycle, nor the strokes.

@@ -35,7 +35,7 @@ class Masks:
         return entry.calibrated(image)
 
     def scaled(self, project: Project, entry: ImageEntry) -> Image:
-        """With the pixel size in which it is measured, which may be the painted images'."""
+        """With the pixel size in which it is measured."""
         size = self._memo(
             ("pixel size", entry.id), raw_inputs(project), lambda: self._ask(lambda b: b.pixel_size(project, entry))
         )

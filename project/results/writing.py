@@ -28,6 +28,7 @@ class Piece:
     mask: Labels | None
     posteriors: Floats | None = None
     strangeness: float = 0.0  # the share that is unlike the training images
+    blank: bool = False  # whether the image has only one value here
 
 
 @contextmanager

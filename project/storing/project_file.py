@@ -20,7 +20,7 @@ from treebrush.project.storing.records import Choices, ImageRecord, require, set
 
 PROJECT_SUFFIX = ".treebrush"
 FORMAT = "treebrush project"
-VERSION = 1
+VERSION = 2
 SETTINGS, TILES = "settings.json", "tiles.npy"
 MOST_TEXT_BYTES = 256 << 20  # for all but the tiles and the images
 MOST_IMAGE_SHRINKAGE = 20  # we store images as they are, but someone may have zipped the file again

@@ -6,7 +6,7 @@ Their fields' names are the file format: see docs/projects.md before changing on
 import json
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -42,12 +42,14 @@ class ImageRecord:
     looks: tuple[Look, ...]
     seen: Fingerprint | None  # of the file that was painted on
     embedded: tuple[str, ...] = ()  # its files inside the project file
+    shares_excluded: bool = False
 
     @classmethod
     def of(cls, entry: ImageEntry, link: str, seen: Fingerprint | None) -> "ImageRecord":
         paint = tuple(PaintRecord(*place, each.shape, len(each.tiles)) for place, each in entry.paint.items())
         seen = seen if entry.marked else None
-        return cls(entry.id, link, entry.options, entry.pixel_size, paint, entry.examples, entry.looks, seen)
+        record = cls(entry.id, link, entry.options, entry.pixel_size, paint, entry.examples, entry.looks, seen)
+        return replace(record, shares_excluded=entry.shares_excluded)
 
     def check(self) -> None:
         require("reading options", self.options.keys() <= READING_OPTIONS)
@@ -67,9 +69,8 @@ class ImageRecord:
                 drawn[record.layer][record.plane] = strokes
             else:
                 drawn[record.layer] = strokes
-        return ImageEntry(
-            path, self.options, self.pixel_size, id=self.id, examples=self.examples, looks=self.looks, **drawn
-        )
+        entry = ImageEntry(path, self.options, self.pixel_size, id=self.id, examples=self.examples, looks=self.looks)
+        return replace(entry, shares_excluded=self.shares_excluded, **drawn)
 
 
 @dataclass(frozen=True)

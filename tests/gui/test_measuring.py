@@ -259,31 +259,22 @@ def test_the_table_follows_the_frame_and_the_image_on_screen(user):
     assert user.window.live.findings is None
 
 
-def show_an_heir(user):
-    """An unpainted image, in a project whose other image excludes the bottom rows."""
+def test_an_excluded_region_reaches_other_images_once_the_user_says_so(user):
     PIL.Image.fromarray(particles()[0]).save(other := user.folder / "other.png")
     project = changed(painted_project(user.folder), excluded=box(145, 0, 160, 300)).with_images([ImageEntry(other)])
     start(user, project)
-    user.session.show_image(project.images[1].id)
-    user.wait()
-
-
-def test_an_unpainted_image_shows_the_exclusion_that_it_inherits(user):
-    show_an_heir(user)
+    user.choose("Exclude")
+    user.choose("Next image")
+    assert settled(user).mask.all() and not user.canvas.tool.origin.text()
+    user.choose("Previous image")
+    user.canvas.tool.share.click()
+    user.choose("Next image")
     assert not settled(user).mask[0, 145:].any() and user.seen((155, 50)) != (particles()[0][155, 50],) * 3
-    user.choose("Exclude")
+    assert project.images[0].path.name in user.canvas.tool.origin.text() and not user.canvas.tool.share.isChecked()
     user.drag((-3, -3), (10, 20))
-    user.wait()
-    assert user.session.entry.excluded.read()[[5, 80, 155], 5].tolist() == [1, 0, 1]
-
-
-def test_the_first_stroke_keeps_an_inherited_exclusion_which_can_then_be_cleared(user):
-    show_an_heir(user)
-    user.drag((3, 3), (20, 3))
-    assert user.session.entry.strokes and not settled(user).mask[0, 145:].any()
-    user.choose("Exclude")
-    user.canvas.tool.clear()
-    assert settled(user).mask[0, 145:].all()
+    assert settled(user).mask[0, [5, 80, 155], 5].astype(bool).tolist() == [False, True, False]
+    user.choose("Previous image")
+    assert settled(user).mask[0, [5, 80, 155], 5].astype(bool).tolist() == [True, True, False]
 
 
 def test_every_export_is_in_the_menu_and_spares_the_project(user):

@@ -68,15 +68,15 @@ def test_the_window_its_exports_and_a_batch_measure_in_the_same_pixel_size(user,
     box.field.text.selectAll()
     QTest.keyClicks(box.field.text, "0.5\r")
     user.choose("Next image")
-    assert (box.field.text.text(), box.field.text.placeholderText()) == ("", "0.5 µm")
-    assert box.origin.text().startswith("Assumed")
-    assert user.window.live.findings.analysis.report.classes.areas.sum() == 96 * 128 / 4
+    assert (box.field.text.text(), box.field.text.placeholderText()) == ("", "unknown")
+    assert ("you corrected" if stated else "does not say") in box.origin.text()
+    assert user.window.live.findings.analysis.report.classes.areas.sum() == 96 * 128
     user.choose("Export measurements", user.folder)
     dialog = batch_dialog(user)
-    assert "0.5 µm" in dialog.form.scale.text()
     click(user, dialog.buttons["Start"])
-    exported = areas(user.folder / "classes.csv", "b.tif")
-    assert exported == areas(user.folder / "treebrush-results/classes.csv", "b.tif") and exported[0][1] == "µm"
+    exported, results = areas(user.folder / "classes.csv", "b.tif"), user.folder / "treebrush-results"
+    assert exported == areas(results / "tables-2d-px/classes.csv", "b.tif") and exported[0][1] == "px"
+    assert sum(area for area, _ in areas(results / "classes.csv", "a.tif")) == 96 * 128 / 4
     QTest.keyClicks(box.field.text, "1\r")
     user.wait()
     assert box.origin.text() == "Typed by you"
@@ -109,8 +109,8 @@ def test_the_batch_dialog_says_what_it_ignores_and_leads_to_what_needs_a_look(us
     dialog = batch_dialog(user)
     assert "ignores touch-ups" in dialog.form.left_out.text()
     click(user, dialog.buttons["Start"])
-    assert [dialog.notes.topLevelItem(row).text(0) for row in (0, 1)] == ["worse.png", "odd.png"]
-    dialog.notes.itemDoubleClicked.emit(dialog.notes.topLevelItem(1), 0)
+    assert [dialog.notes.topLevelItem(row).text(0) for row in range(3)] == ["worse.png", "image.png", "odd.png"]
+    dialog.notes.itemDoubleClicked.emit(dialog.notes.topLevelItem(2), 0)
     user.wait()
     assert user.session.entry.path.name == "odd.png"
     controls = [each for kind in (QAbstractButton, QComboBox, QLineEdit) for each in dialog.findChildren(kind)]

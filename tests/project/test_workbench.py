@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from scenes import phases
+from scipy import ndimage
 from specimens import blobs, entry_for, photographed, project_of, scribbled, wrong
 
 from treebrush.algorithms import InputError, Segmenter, trainer
@@ -102,8 +103,6 @@ def test_as_batch_and_unpainted_images_give_the_batchs_mask(shelf):
 
 @pytest.mark.parametrize("factor", [0.5, 2, 3])
 def test_another_magnification_is_resampled_for_results_and_for_training(shelf, factor):
-    from scipy import ndimage
-
     def drawn(seed):
         """Two textures of one brightness and contrast, told apart by their grain alone."""
         truth, (y, x) = blobs((192, 192), seed, 24), np.mgrid[:192, :192]
@@ -177,7 +176,10 @@ def test_brightness_matching_and_the_excluded_region_are_the_same_in_the_window_
     truth, bar = blobs(SHAPE, 3), np.zeros(SHAPE, np.uint8)
     bar[80:] = 1
     dim = shelf.add("dim", photographed(truth) // 3)
-    plain, workbench = project_of(replace(shelf.drawn(0), excluded=Strokes.from_array(bar)), dim), Workbench(shelf)
+    plain, workbench = (
+        project_of(replace(shelf.drawn(0), excluded=Strokes.from_array(bar), shares_excluded=True), dim),
+        Workbench(shelf),
+    )
     assert workbench.is_strange(plain, dim)
     project = replace(plain, match_brightness=True)
     assert not workbench.is_strange(project, dim)
@@ -186,19 +188,54 @@ def test_brightness_matching_and_the_excluded_region_are_the_same_in_the_window_
     assert_array_equal(mask, predict(workbench.model(project), shelf["dim"]))
 
 
-def test_a_drift_that_the_strokes_show_is_matched_unasked_but_one_phase_is_not_stretched(shelf):
-    def exposed(seed, gain, offset):
-        truth = blobs(SHAPE, seed)
-        pixels = (photographed(truth, seed, noise=15) * gain + offset).astype(np.uint8)
-        return shelf.add(f"{seed}", pixels, scribbled(truth))
+def test_a_darker_painted_image_does_not_make_rare_pores_common(shelf):
+    def porous(seed, share, gain=1.0):
+        field = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=(192, 192)), 5)
+        truth = 1 + (field > np.quantile(field, share)).astype(np.uint8)
+        shading = 15 * np.sin(np.arange(192) / 15)
+        pixels = ((truth * 120.0 - 80 + shading + np.random.default_rng(seed).normal(0, 8, truth.shape)) * gain).clip(0)
+        return shelf.add(f"{seed}", pixels.astype(np.uint8), scribbled(truth, 12))
 
-    workbench = Workbench(shelf)
-    assert workbench.model(project_of(exposed(0, 1, 0), exposed(1, 1, 0))).matching not in ("asked", "found")
-    model = workbench.model(project_of(exposed(2, 1.1, 20), exposed(3, 0.9, -20)))
-    exposed(4, 0.6, 100)
-    assert wrong(predict(model, shelf["4"]), blobs(SHAPE, 4)) < 0.05
-    for phase in (1, 2):
-        assert (predict(model, photographed(np.full(SHAPE, phase), noise=15)) == phase).all()
+    model = Workbench(shelf).model(project_of(porous(0, 0.3), porous(1, 0.3, 0.5)))
+    porous(2, 0.01)
+    assert model.matching == "off"
+    for each in (model, replace(model, matching="found")):
+        assert np.mean(predict(each, shelf["2"]) == 1) == pytest.approx(0.01, abs=0.005)
+
+
+def test_a_region_is_excluded_on_other_images_only_if_it_is_shared(shelf):
+    spot, strip = np.zeros((2, *SHAPE), np.uint8)
+    spot[70:85, 10:20] = strip[80:] = 1
+    spotted, bare = replace(shelf.drawn(0), excluded=Strokes.from_array(spot)), shelf.drawn(1, painted=False)
+    captioned, workbench = replace(shelf.drawn(2), excluded=Strokes.from_array(strip)), Workbench(shelf)
+    for shared in (False, True):
+        project = project_of(spotted, bare, replace(captioned, shares_excluded=shared), shelf.drawn(3))
+        gaps = [workbench.final(project, entry).mask == 0 for entry in project.images]
+        assert_array_equal(gaps, [spot | strip * shared, strip * shared, strip, strip * shared])
+        assert_array_equal(predict(workbench.model(project), shelf["1.png"]) == 0, strip * shared)
+
+
+def test_an_image_is_measured_only_in_a_size_that_its_file_or_the_user_gave(shelf):
+    stated, other = PixelSize(1, 1, "µm", "file"), PixelSize(2, 2, "µm", "file")
+    images = [shelf.drawn(at, painted=False, pixel_size=size) for at, size in enumerate((None, stated, other), 1)]
+    painted, workbench = shelf.drawn(0, pixel_size=stated), Workbench(shelf)
+    for typed, alike in ((PixelSize(0.5, 0.5, "µm", "typed"), None), (PixelSize(1e3, 1e3, "nm", "typed"), stated)):
+        project = project_of(replace(painted, pixel_size=typed), *images)
+        assert [workbench.pixel_size(project, entry) for entry in project.images] == [typed, None, alike, other]
+        assert [workbench.subject(project, entry).zoom for entry in project.images[:3]] == [(1, 1)] * 3
+
+
+def test_painted_images_whose_channels_lie_in_another_order_teach_the_same(shelf):
+    def stained(seed, order):
+        truth = blobs(SHAPE, seed)
+        stains = {"DAPI": photographed(truth, seed), "Actin": photographed(3 - truth, seed + 9)}
+        return shelf.add(
+            order, np.dstack([stains[n] for n in order.split()]), scribbled(truth), channel_names=order.split()
+        )
+
+    project = project_of(stained(0, "DAPI Actin"), stained(1, "Actin DAPI"))
+    for seed, entry in enumerate(project.images):
+        assert wrong(Workbench(shelf).final(project, entry, as_batch=True).mask, blobs(SHAPE, seed)) < 0.05
 
 
 def test_a_volumes_slice_is_the_batchs(shelf):
@@ -226,6 +263,7 @@ def test_what_lies_in_the_excluded_region_changes_nothing_outside_it(bands):
     for caption in (0, 255):
         pixels = np.where(strip[..., None], caption, image[..., :bands]).clip(0, 255).astype(np.uint8)
         entry = ImageEntry(Path("a.png"), strokes={0: Strokes.from_array(strokes)}, excluded=Strokes.from_array(strip))
+        entry = replace(entry, shares_excluded=True)
         project, bench = project_of(entry), Workbench(lambda _, pixels=pixels: Image.from_array(pixels))
         masks.append((bench.final(project, entry).mask, predict(bench.model(project), pixels)))
     assert_array_equal(*masks)

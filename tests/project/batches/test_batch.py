@@ -245,7 +245,7 @@ def test_other_channels_and_depths_are_converted_or_refused(model):
     assert wrong(predict(model, wide * 16, match_brightness=True), TRUTH) < 0.06
 
 
-def test_the_excluded_region_scale_and_clean_up_travel(model, tmp_path):
+def test_the_excluded_region_and_clean_up_travel(model, tmp_path):
     bar = np.zeros(SHAPE, np.uint8)
     bar[80:] = 1
     traits = replace(model.traits, pixel_size=PixelSize(0.5, 0.5, "µm", "typed"))
@@ -256,7 +256,7 @@ def test_the_excluded_region_scale_and_clean_up_travel(model, tmp_path):
     assert_array_equal(loaded(first.mask) == 0, bar)
     assert "another size" in second.messages[0]
     areas = [float(row["area"]) for row in rows(tmp_path / "out/classes.csv") if row["file"] == "a.png"]
-    assert sum(areas) == pytest.approx(80 * 128 / 4)
+    assert sum(areas) == 80 * 128  # the file has no pixel size, and gets none from the model
     raw = predict(replace(model, exclusions=exclusions), PIXELS)
     assert_array_equal(loaded(first.mask), clean(raw, CleanUp(min_pixels=300)))
     assert (loaded(first.mask) != raw).any()

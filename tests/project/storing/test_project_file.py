@@ -71,9 +71,15 @@ def test_the_version_1_file_opens_for_good():
     assert hashlib.sha256(FIXTURE.read_bytes()).hexdigest().startswith("c9e2110806f60d64")
     project = load_project(FIXTURE)
     expected = full_project(project.images[0].path)
+    expected = expected.with_images([replace(expected.images[0], shares_excluded=False)])
     then = {"edge_sensitivity": 7, "repetitions": 3, "evidence": 0.05}  # the defaults when it was written
     assert project == replace(expected, settings=replace(expected.settings, **then))
     assert open_source(project.images[0]).read()[0, [0, -1], 0].tolist() == [40, 200]
+
+
+def test_the_version_2_file_opens():
+    project = load_project(FIXTURE.with_stem("version-2"))
+    assert project == full_project(project.images[0].path)
 
 
 def test_numpy_and_json_alone_can_read_the_strokes(project, path):
@@ -166,7 +172,7 @@ def test_a_save_never_replaces_an_image_or_the_save_of_another(project, path, mo
 
 
 def test_a_newer_version_is_refused_and_left_alone(path):
-    rewrite(path, lambda contents: contents.update(version=2, images="in a way that we do not know"))
+    rewrite(path, lambda contents: contents.update(version=99, images="in a way that we do not know"))
     before = path.read_bytes(), path.stat().st_mtime_ns, set(path.parent.iterdir())
     with pytest.raises(InputError, match="newer Treebrush"):
         load_project(path)

@@ -95,7 +95,7 @@ def test_a_damaged_or_newer_file_hides_no_other_and_is_left_alone(tmp_path, reco
     recovery.write(project := many_images(tmp_path, 1), None, Document())
     (junk := recovery.path.with_name("junk.recovery")).write_bytes(b"junk" * 999)
     with monkeypatch.context() as patch:
-        patch.setattr(module, "VERSION", 2)
+        patch.setattr(module, "VERSION", module.VERSION + 1)
         (newer := Recovery(junk.parent)).write(many_images(tmp_path, 2), None, Document())
         newer.close()
     assert [each.project for each in after_a_crash(recovery)] == [project] and junk.exists() and newer.path.exists()
