@@ -10,6 +10,7 @@ from treebrush.algorithms.arrays import Array
 from treebrush.algorithms.engine import Engine, Task
 from treebrush.algorithms.errors import InputError
 from treebrush.algorithms.features import weights
+from treebrush.algorithms.labels.truth import truth_classes
 from treebrush.algorithms.pixels import real_pixels
 from treebrush.algorithms.region import Region, size_text
 from treebrush.algorithms.scene import Scene
@@ -63,8 +64,9 @@ class Segmenter:
         self, strokes: Strokes | ArrayLike, plan: Plan = DEFAULT_PLAN, truth: ArrayLike | None = None
     ) -> Iterator[TuningStep]:
         """The same, step by step."""
-        known = None if truth is None else Sheet(self._subject, 0, Strokes.from_array(truth))
-        return self._engine.trainer.tuning([self._sheet(strokes)], replace(plan, start=self._own(plan.start)), known)
+        sheet = self._sheet(strokes)
+        known = None if truth is None else Sheet(self._subject, 0, truth_classes(truth, sheet.strokes))
+        return self._engine.trainer.tuning([sheet], replace(plan, start=self._own(plan.start)), known)
 
     def _own(self, settings: Settings) -> Settings:
         return replace(settings, deep=True) if self._deep else settings

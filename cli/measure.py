@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, get_args
 
 from treebrush.algorithms.errors import InputError
 from treebrush.algorithms.objects.options import Zero
-from treebrush.cli.measuring import class_numbers, is_black_and_white, measure_one
-from treebrush.cli.options import add_reading_options
+from treebrush.cli.mask_values import MaskReader
+from treebrush.cli.measuring import class_numbers, measure_one
+from treebrush.cli.options import add_reading_options, add_values_option
 from treebrush.cli.progress import progress
 from treebrush.formats.atomic import replacing
 from treebrush.formats.images import images_at, is_folder, read_image
 from treebrush.formats.legend import PIXELS
 from treebrush.formats.masks import write_numbers
 from treebrush.formats.outputs import output_folder, remove_drafts
-from treebrush.formats.strokes.label_images import read_mask
 from treebrush.formats.tables.report_names import NUMBERS_ENDING, REPORT_FILES
 from treebrush.formats.units import METRES, known_unit
 from treebrush.project.editing.calibration import LENGTHS
@@ -42,6 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--images", nargs="+", type=Path, metavar="FILE", help="each mask's image, or folders")
     add_reading_options(parser)
     parser.add_argument("--model", type=Path, help="a model or project whose kinds the objects are sorted into")
+    add_values_option(parser, "--values", "the masks'")
     parser.add_argument("--zero", choices=get_args(Zero), help="what pixels of 0 are (default: told from the masks)")
 
     scale = parser.add_argument_group("scale", "By default it comes from the mask, or else from its image.")
@@ -73,7 +74,7 @@ def run(args: argparse.Namespace) -> None:
     protect = [*masks, *sources, *args.region, *args.exclude, *([args.model] if args.model else ())]
     # Checking every output against every input would take time that grows with the square of their number.
     at_risk = [path for path in protect if Path(path).resolve().name.casefold().endswith(NUMBERS_ENDING)]
-    background = args.zero is None and all(is_black_and_white(read_mask(path)) for path in masks)
+    reader = MaskReader(masks, args.values, args.zero)
     unmatched = {*args.drop, *args.fill_holes, *args.split, *args.no_objects}
     reports: list[Report] = []
     # Every file stays a draft until the last mask is measured.
@@ -82,10 +83,10 @@ def run(args: argparse.Namespace) -> None:
         remove_drafts(args.output, (*REPORT_FILES, *(stem + NUMBERS_ENDING for stem in stems)))
         jobs = list(zip(masks, images, names, stems, strict=True))
         for path, image_path, name, stem in progress(jobs, "Measuring"):
-            mask = read_mask(path)
+            mask = reader.read(path)
             image = None if image_path is None else read_image(image_path, args.pages, args.dataset)
             unmatched -= {word for word in unmatched if class_numbers([word], mask)}
-            measured = measure_one(name, mask, image, "background" if background else args.zero, model, args)
+            measured = measure_one(name, mask, image, model, args)
             reports += comparable([*reports[:1], *measured.reports])[-len(measured.reports) :]
             target = args.output / (stem + NUMBERS_ENDING)
             draft = drafts.enter_context(replacing(target, protect if target.is_symlink() else at_risk))

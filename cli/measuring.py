@@ -6,15 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from treebrush.algorithms.errors import InputError
-from treebrush.algorithms.objects.options import CleanUp, Zero
+from treebrush.algorithms.labels.value_map import name_key
+from treebrush.algorithms.objects.options import CleanUp
+from treebrush.cli.mask_values import ClassMask
 from treebrush.cli.regions import measured_region
 from treebrush.formats.image import Image, PixelSize
-from treebrush.formats.images.opening import read_raster
-from treebrush.formats.legend import PIXELS, Legend
-from treebrush.formats.strokes.label_images import Mask
+from treebrush.formats.legend import PIXELS
 from treebrush.formats.units import converted, known_unit
 
 if TYPE_CHECKING:
@@ -23,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def measure_one(
-    name: str, mask: Mask, image: Image | None, zero: Zero | None, model: "SavedModel | None", args: argparse.Namespace
+    name: str, mask: ClassMask, image: Image | None, model: "SavedModel | None", args: argparse.Namespace
 ) -> "MeasuredMask":
     from treebrush.formats.tables.reports import measure_mask
 
@@ -48,17 +46,21 @@ def measure_one(
         if not args.split and own.split:
             drop = clean_up.drop if args.min_pixels else ()
             clean_up = replace(clean_up, split=own.split, min_pixels=args.min_pixels or own.min_pixels, drop=drop)
+    region = measured_region(args.region, args.exclude, mask.image)
+    if mask.known is not None:
+        region = mask.known if region is None else mask.known & region
     measured = measure_mask(
         name,
         mask.labels,
-        Legend(mask.names, mask.colours),
+        mask.legend,
         size,
         image,
         stack_axes=axes,
-        region=measured_region(args.region, args.exclude, mask.image),
+        region=region,
         clean_up=clean_up,
         without_objects=class_numbers(args.no_objects, mask),
-        zero=zero or ("unlabelled" if _is_plain(mask) else "no-data"),
+        zero=mask.zero,
+        objects=mask.objects,
     )
     if model and model.sorter and subject:
         from treebrush.project.results.analysis import with_kinds
@@ -69,8 +71,10 @@ def measure_one(
     return measured
 
 
-def _pixel_size(name: str, mask: Mask, image: Image | None, solid: bool, args: argparse.Namespace) -> PixelSize | None:
-    size = mask.pixel_size or (image.pixel_size if image else None)
+def _pixel_size(
+    name: str, mask: ClassMask, image: Image | None, solid: bool, args: argparse.Namespace
+) -> PixelSize | None:
+    size = mask.image.pixel_size or (image.pixel_size if image else None)
     if args.unit in (None, PIXELS):
         return None if args.unit else size
     unit = known_unit(args.unit) or args.unit
@@ -88,23 +92,11 @@ def _pixel_size(name: str, mask: Mask, image: Image | None, solid: bool, args: a
     return size
 
 
-def class_numbers(words: Sequence[str], mask: Mask) -> tuple[int, ...]:
+def class_numbers(words: Sequence[str], mask: ClassMask) -> tuple[int, ...]:
     """Those of the named or numbered classes that the mask knows."""
-    numbers = []
+    numbers, names = [], mask.legend.names
     for word in words:
-        named = [number for number, name in mask.names.items() if name.casefold() == word.casefold()]
+        named = [number for number, name in names.items() if number and name_key(name) == name_key(word)]
         number = int(word) if word.isdecimal() else 0
-        numbers += named or ([number] if number and (number in mask.names or number in mask.labels) else [])
+        numbers += named or ([number] if number and (number in names or number in mask.labels) else [])
     return tuple(numbers)
-
-
-def _is_plain(mask: Mask) -> bool:
-    """Whether it is bare numbers. One of our own may list no classes, but it still has its palette."""
-    if mask.names or mask.colours or mask.image.path is None:
-        return False
-    raster = read_raster(mask.image.path, "slices", None)
-    return raster.note is None or raster.palettes is None
-
-
-def is_black_and_white(mask: Mask) -> bool:
-    return _is_plain(mask) and bool(np.all((mask.labels == 0) | (mask.labels == mask.labels.max())))

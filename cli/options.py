@@ -11,5 +11,10 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--dataset", metavar="NAME", help="which image to read from a file that holds several")
 
 
+def add_values_option(parser: argparse.ArgumentParser, option: str, whose: str) -> None:
+    text = f"what {whose} values are, if that is ambiguous: objects, classes, or as in 0=land,1=water,255=none"
+    parser.add_argument(option, metavar="MAP", help=text)
+
+
 def reading_options(args: argparse.Namespace) -> dict[str, str]:
     return {name: value for name in ("pages", "dataset") if (value := getattr(args, name))}

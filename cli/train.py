@@ -7,7 +7,7 @@ from pathlib import Path
 from treebrush.algorithms.errors import InputError
 from treebrush.algorithms.tuning.plan import Plan
 from treebrush.cli import learning
-from treebrush.cli.options import add_reading_options, reading_options
+from treebrush.cli.options import add_reading_options, add_values_option, reading_options
 from treebrush.formats.atomic import check_target
 from treebrush.formats.images import IMAGE_SUFFIXES, images_at
 from treebrush.project.editing.from_strokes import painted_project
@@ -20,6 +20,7 @@ from treebrush.project.storing.reopening import ILASTIK_SUFFIX, reopen
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", nargs="+", type=Path, metavar="IMAGE", help="images, or one project (also .ilp)")
     parser.add_argument("--strokes", nargs="+", type=Path, metavar="FILE", help="one for each image, or folders")
+    add_values_option(parser, "--values", "the strokes'")
     parser.add_argument("-o", "--output", required=True, type=Path, metavar="MODEL", help="such as steel.tbmodel")
     learning.add_tuning_options(parser)
     parser.add_argument("--stack", action="store_true", help="take a folder of numbered slices as one stack")
@@ -27,6 +28,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    if args.values is not None and not args.strokes:
+        raise InputError("--values is for files of strokes. Add --strokes, or leave it out.")
     strokes = [file for path in args.strokes or () for file in images_at(path)]
     plan, protect = learning.read_plan(args), [*args.inputs, *strokes, args.settings]
     check_target(args.output, protect)
@@ -45,7 +48,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _from_strokes(args: argparse.Namespace, strokes: list[Path], plan: Plan) -> tuple[Project, Plan]:
     entries = entries_for(args.inputs, reading_options(args), args.stack)
-    return replace(painted_project(entries, strokes, open_source), settings=plan.start), plan
+    return replace(painted_project(entries, strokes, open_source, args.values), settings=plan.start), plan
 
 
 def _from_file(args: argparse.Namespace, plan: Plan) -> tuple[Project, Plan | None]:

@@ -2,30 +2,35 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from PySide6.QtCore import QSettings, Qt
-from PySide6.QtGui import QColor
+from PySide6.QtGui import QColor, QIcon, QPixmap
 from PySide6.QtWidgets import (
     QAbstractButton,
     QColorDialog,
+    QComboBox,
     QDialog,
     QDialogButtonBox,
     QFileDialog,
+    QGridLayout,
     QListWidget,
     QMessageBox,
+    QScrollArea,
     QToolButton,
     QVBoxLayout,
     QWidget,
 )
 
 from treebrush.formats.images import IMAGE_SUFFIXES
-from treebrush.gui.widgets.controls import described, label
+from treebrush.gui.widgets.controls import column, described, label
 from treebrush.project.images.names import listed
 
 FileKinds = Mapping[str, Sequence[str]]  # a name for users, and its suffixes
 
 CHOICES_IN_SIGHT = 12
+TALLEST_LIST = 420  # pixels
 # Each system places these apart from the safe answers.
 DESTRUCTIVE = {
     "Discard": "Lose the changes",
@@ -39,6 +44,17 @@ ARROWS = {
     "forwardButton": Qt.ArrowType.RightArrow,
     "toParentButton": Qt.ArrowType.UpArrow,
 }
+
+
+@dataclass(frozen=True)
+class Item:
+    """A row of `choose_each`."""
+
+    picture: QPixmap
+    title: str
+    detail: str
+    choices: Sequence[tuple[QIcon, str]]
+    likely: int
 
 
 def tell(parent: QWidget, text: str) -> None:
@@ -74,7 +90,6 @@ def may_replace(parent: QWidget, paths: Iterable[Path]) -> bool:
 def choose(parent: QWidget, question: str, choices: Sequence[str], likely: int = 0) -> int | None:
     """The index of one of a list of choices, or None for Cancel."""
     dialog = QDialog(parent)
-    dialog.setWindowTitle("Treebrush")
     listing = described(QListWidget(), "Choices", "Pick one, then press OK")
     listing.addItems(list(choices))
     listing.setCurrentRow(likely)
@@ -83,14 +98,36 @@ def choose(parent: QWidget, question: str, choices: Sequence[str], likely: int =
     listing.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     listing.setTextElideMode(Qt.TextElideMode.ElideMiddle)
     listing.itemDoubleClicked.connect(dialog.accept)
-    buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel)
-    buttons.accepted.connect(dialog.accept)
-    buttons.rejected.connect(dialog.reject)
-    layout = QVBoxLayout(dialog)
-    for widget in (label(question, wrap=True), listing, buttons):
-        layout.addWidget(widget)
-    dialog.setMinimumWidth(440)
-    return listing.currentRow() if _answered(dialog) else None
+    return listing.currentRow() if _confirmed(dialog, question, listing) else None
+
+
+def choose_each(parent: QWidget, question: str, items: Sequence[Item]) -> list[int] | None:
+    """For each item, the index of one of its choices; or None for Cancel."""
+    dialog, rows, boxes = QDialog(parent), QWidget(), []
+    grid = QGridLayout(rows)
+    grid.setContentsMargins(0, 4, 0, 4)
+    grid.setHorizontalSpacing(12)
+    grid.setColumnStretch(2, 1)
+    for at, item in enumerate(items):
+        boxes.append(box := described(QComboBox(), item.title, "What this stands for"))
+        box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        box.setMinimumContentsLength(20)
+        for icon, text in item.choices:
+            box.addItem(icon, text)
+        box.setCurrentIndex(item.likely)
+        picture = label()
+        picture.setPixmap(item.picture)
+        grid.addWidget(picture, at, 0)
+        grid.addLayout(column(None, label(item.title), label(item.detail, "muted"), None, spacing=0), at, 1)
+        grid.addWidget(box, at, 2)
+    area = QScrollArea()
+    area.setFrameShape(QScrollArea.Shape.NoFrame)
+    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    area.setWidgetResizable(True)
+    area.setWidget(rows)
+    area.setFixedHeight(min(rows.sizeHint().height(), TALLEST_LIST))
+    area.setMinimumWidth(rows.sizeHint().width() + area.verticalScrollBar().sizeHint().width())
+    return [box.currentIndex() for box in boxes] if _confirmed(dialog, question, area) else None
 
 
 def colour(parent: QWidget, start: str) -> str | None:
@@ -154,6 +191,18 @@ def _chosen(dialog: QFileDialog) -> list[Path]:
     if paths:
         remember_folder(paths[0].parent)
     return paths
+
+
+def _confirmed(dialog: QDialog, question: str, choices: QWidget) -> int:
+    dialog.setWindowTitle("Treebrush")
+    buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel)
+    buttons.accepted.connect(dialog.accept)
+    buttons.rejected.connect(dialog.reject)
+    layout = QVBoxLayout(dialog)
+    for widget in (label(question, wrap=True), choices, buttons):
+        layout.addWidget(widget)
+    dialog.setMinimumWidth(440)
+    return _answered(dialog)
 
 
 def _answered(dialog: QDialog) -> int:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from treebrush.algorithms.arrays import Labels
 from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.labels.value_map import ValueMap
 from treebrush.algorithms.segmenter import checked_image
 from treebrush.algorithms.tuning.plan import DEFAULT_PLAN, Plan
 from treebrush.formats.atomic import PathLike
@@ -31,10 +32,12 @@ from treebrush.project.workbench import Workbench, tuned
 __all__ = ["Options", "Outcome", "apply_model", "load_model", "predict", "read_model", "train_model", "write_model"]
 
 
-def train_model(images: Sequence[PathLike], strokes: Sequence[PathLike], tune: bool = True) -> SavedModel:
-    """From image files and one file of strokes for each."""
-    workbench = Workbench()
-    project = painted_project([ImageEntry(Path(image)) for image in images], list(map(Path, strokes)), workbench.image)
+def train_model(
+    images: Sequence[PathLike], strokes: Sequence[PathLike], tune: bool = True, values: ValueMap | str | None = None
+) -> SavedModel:
+    """From image files and one file of strokes for each. `values` is as for `read_strokes`."""
+    workbench, entries = Workbench(), [ImageEntry(Path(image)) for image in images]
+    project = painted_project(entries, list(map(Path, strokes)), workbench.image, values)
     return _model(workbench, project, DEFAULT_PLAN if tune else None)
 
 

@@ -12,6 +12,7 @@ from treebrush.algorithms.arrays import Array, Flags, Labels
 from treebrush.algorithms.errors import InputError
 from treebrush.algorithms.objects import shapes
 from treebrush.algorithms.objects.cleanup import clean
+from treebrush.algorithms.objects.numbered import after_cleaning, numbered, without_small
 from treebrush.algorithms.objects.options import NO_CLEAN_UP, CleanUp, Zero
 from treebrush.algorithms.objects.runs import Runs
 from treebrush.algorithms.objects.splitting import split_pieces
@@ -91,6 +92,7 @@ def measure(
     clean_up: CleanUp = NO_CLEAN_UP,
     without_objects: Iterable[int] = (),
     zero: Zero = "no-data",
+    objects: Array | None = None,
 ) -> Measurements:
     """Clean up and measure an (H, W) or (Z, H, W) mask, in time linear in its size.
 
@@ -98,36 +100,42 @@ def measure(
     has the mask's shape, with or without channels last. Only pixels flagged in `region` are measured; an (H, W)
     region serves every slice. The classes in `without_objects`, such as a matrix, have an area but no objects.
     By default pixels of 0 count nowhere, and an object that meets one touches the border, as at the region's edge.
+    Where `objects`, whole numbers in the mask's shape, is above 0, a class's pixels with one number are one object.
     """
     mask, image = np.ma.filled(mask, 0), None if image is None else real_pixels(image)
     region = None if region is None else np.ma.filled(region, False)
     sides = np.asarray(1 if spacing is None else spacing, float)
     spacing = tuple(sides.ravel().tolist()) * (1 if sides.ndim else mask.ndim)
     _check(mask, spacing, image, region, zero)
+    if objects is not None and (objects.shape != mask.shape or objects.dtype.kind not in "iu"):
+        raise InputError(f"The objects must be whole numbers in the mask's shape, {mask.shape}.")
     layers = []
     if region is not None:
         region = np.broadcast_to(region.astype(bool, copy=False), mask.shape)
         mask = mask * region
         layers.append(region)
+    if objects is not None:
+        mask, objects = without_small(mask, objects, clean_up)
     background = (mask == 0) & (True if region is None else region) if zero == "background" else None
-    mask = clean(mask, clean_up, background)
+    given, mask = mask, clean(mask, clean_up, background)
     pieces = split_pieces(mask, clean_up, spacing) if clean_up.split else None
-    runs = Runs.of(mask, *layers, *([] if pieces is None else [pieces]))
+    objects = None if objects is None else after_cleaning(objects, given, mask)
+    runs = Runs.of(mask, *layers, *(layer for layer in (pieces, objects) if layer is not None))
 
     classes = runs.pick(mask).astype(np.int64)
     kinds = np.where(np.isin(classes, list(without_objects)), 0, classes)
     if pieces is not None:
         piece = runs.pick(pieces)
         kinds = np.where((piece > 0) & (kinds > 0), -piece, kinds)  # negative, so as to equal no class
-    numbers = runs.components(kinds, corners=True)
+    numbers = runs.components(kinds, corners=True) if objects is None else numbered(runs, classes, kinds, objects)
 
     outside = (classes == 0) & (zero == "no-data")
     if region is not None:
         outside |= ~runs.pick(region)
-    objects = _object_table(runs, classes, numbers, outside, spacing, image)
+    found = _object_table(runs, classes, numbers, outside, spacing, image)
     counted = ~outside if zero == "background" else classes > 0
-    table = _class_table(classes[counted], runs.lengths[counted], objects, spacing)
-    return Measurements(mask, spacing, table, objects, runs, numbers)
+    table = _class_table(classes[counted], runs.lengths[counted], found, spacing)
+    return Measurements(mask, spacing, table, found, runs, numbers)
 
 
 def _check(mask: Labels, spacing: tuple[float, ...], image: Array | None, region: Flags | None, zero: Zero) -> None:

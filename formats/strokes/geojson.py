@@ -13,6 +13,7 @@ from treebrush.algorithms.errors import InputError
 from treebrush.algorithms.strokes import HIGHEST_CLASS
 from treebrush.formats.image import Image
 from treebrush.formats.strokes.imported import ImportedStrokes, plane_number
+from treebrush.formats.strokes.label_file import CLASSLESS
 from treebrush.formats.strokes.shapes import Shape, check_inside, draw_shapes, overlaps
 from treebrush.resources.colours import to_hex
 
@@ -24,7 +25,8 @@ QUPATH_REGION = "Region*"  # marks where to look, and QuPath does not train on i
 LONGITUDE_AND_LATITUDE = 4326
 
 
-def read_geojson(path: Path, image: Image, known: Mapping[int, str]) -> ImportedStrokes:
+def read_geojson(path: Path, image: Image, known: Mapping[int, str], draws_classless: bool) -> ImportedStrokes:
+    """Among shapes with classes, those without one are the class CLASSLESS, which lies beneath the others."""
     document = json.loads(path.read_bytes())
     if isinstance(document, list):  # QuPath can leave the collection out
         document = {"features": document}
@@ -32,17 +34,28 @@ def read_geojson(path: Path, image: Image, known: Mapping[int, str]) -> Imported
     properties = [{key.lower(): value for key, value in (each.get("properties") or {}).items()} for each in features]
     from_qupath = any(key in each for each in properties for key in QUPATH_KEYS)
     only_classified = any(each.get("classification") for each in properties)
-    classes = [_class(each, only_classified) for each in properties]
-    classless = not any(each.name or each.number for each in classes)
-    if classless:
+    # Beside shapes with a class, one that has only a name or a type has none.
+    says_class = [any(str(each.get(key)).strip() not in ("", "None") for key in CLASS_KEYS[:-2]) for each in properties]
+    some_say = any(says_class)
+    classes = [
+        _clear_of(known, _class(each, only_classified or (some_say and not says)))
+        for each, says in zip(properties, says_class, strict=True)
+    ]
+    if not any(each.name or each.number for each in classes):
         _check_no_other_column(path, properties)
     shapes = [
         shape
         for feature, style in zip(features, classes, strict=True)
-        if classless or style.name or style.number  # beside classes, a shape without one marks a field of view
         for shape in _shapes(feature.get("geometry", feature), style, image)
     ]
-    return draw_shapes(path, _in_pixels(path, shapes, document, image, from_qupath), image, known)
+    shapes = _in_pixels(path, shapes, document, image, from_qupath)
+    classified = [shape for shape in shapes if shape.name or shape.number]
+    if len(classified) == len(shapes) or not any(each.name or each.number for each in classes):
+        return draw_shapes(path, shapes, image, known)
+    # One may mark a field of view as large as the slide, so they are not drawn before they are wanted.
+    rest = [replace(shape, name=CLASSLESS) for shape in shapes if not (shape.name or shape.number)]
+    named = replace(rest[0], kind="points", paths=())
+    return draw_shapes(path, [*classified, named], image, known, beneath=rest if draws_classless else ())
 
 
 def _with_children(features: Any) -> Iterator[Any]:
@@ -59,7 +72,7 @@ def _qupath_name(classification: Any) -> str:
     if not isinstance(classification, dict):
         return ""
     own = classification.get("names") or [classification.get("name")]
-    return ": ".join(str(name) for name in (_qupath_name(classification.get("parentClass")), *own) if name)
+    return ": ".join(str(name).strip() for name in (_qupath_name(classification.get("parentClass")), *own) if name)
 
 
 def _class(properties: dict[str, Any], only_classified: bool) -> Shape:
@@ -82,6 +95,13 @@ def _class(properties: dict[str, Any], only_classified: bool) -> Shape:
     name = next((text for text in texts[len(numbers) :] if text), "")
     colour = str(properties.get("colour") or properties.get("color")).lower()
     return Shape("area", (), name, next(iter(numbers), None), colour if re.fullmatch("#[0-9a-f]{6}", colour) else None)
+
+
+def _clear_of(known: Mapping[int, str], style: Shape) -> Shape:
+    """An earlier file's class 0 took a free number and the name "0". A class with that number goes by name too."""
+    if style.number and not style.name and known.get(style.number, "").isdecimal():
+        return replace(style, name=str(style.number), number=None)
+    return style
 
 
 def _check_no_other_column(path: Path, properties: list[dict[str, Any]]) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from treebrush.algorithms.arrays import Labels
 from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.labels.value_map import numbers_for
 from treebrush.algorithms.region import Region, size_text
 from treebrush.algorithms.strokes import HIGHEST_CLASS, TILE, Strokes, Tile
 from treebrush.formats.image import Image
@@ -78,13 +79,10 @@ def turned_upright(planes: dict[int, Strokes], orientation: Orientation) -> dict
 
 
 def numbered(path: Path, names: Iterable[str], known: Mapping[int, str]) -> dict[str, int]:
-    """Numbers for classes that have only names: a known class's own, else the next ones in order."""
-    numbers = {name: number for number, name in known.items() if name}
-    new = [name for name in dict.fromkeys(names) if name not in numbers]
-    first = max(known, default=0) + 1
-    if first + len(new) - 1 > HIGHEST_CLASS:
+    numbers = numbers_for(names, known)
+    if max(numbers.values(), default=0) > HIGHEST_CLASS:
         raise InputError(f"{path} has more than {HIGHEST_CLASS} classes. Give the shapes of a class one name.")
-    return numbers | {name: number for number, name in enumerate(new, first)}
+    return numbers
 
 
 def check_fit(path: Path, shape: tuple[int, int], planes: int, image: Image) -> None:

@@ -4,13 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Labels
+from treebrush.algorithms.arrays import Array
+from treebrush.algorithms.compute.threads import check_cancelled
 from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.labels.meaning import DARKEST_GREY
+from treebrush.algorithms.labels.survey import NO_DATA, Place, Survey
 from treebrush.algorithms.region import Region
-from treebrush.algorithms.strokes import HIGHEST_CLASS
+from treebrush.algorithms.strokes import TILE
 from treebrush.formats.atomic import PathLike
 from treebrush.formats.image import GeoReference, Image, PixelSize
 from treebrush.formats.images.appearance import is_nodata
@@ -19,30 +23,38 @@ from treebrush.formats.images.opening import read_raster
 from treebrush.formats.images.raster import Raster
 from treebrush.formats.reading import check_piece, reading
 from treebrush.formats.strokes.census import Census
-from treebrush.formats.strokes.imported import Canvas, ImportedStrokes, check_fit, numbered
+from treebrush.formats.strokes.imported import check_fit, numbered
+from treebrush.formats.strokes.label_file import LabelFile
 from treebrush.formats.strokes.painting import as_known, painted_classes
 from treebrush.resources.colours import LISTED, class_colour, to_hex
 
 BLOCK = 2048
-# Greys this dark cannot be seen, so they are numbers and not paint.
-DARKEST_GREY_PAINT = 64
+LARGEST_VALUE = 2**53  # beyond it, floats skip whole numbers
 MOST_FRINGE_GREYS = 12
 OWN_COLOURS = 7  # of the default colours; the later ones include pure colours that anyone might pick
 
 
 @dataclass(frozen=True, eq=False)
 class Mask:
-    """`image` has one channel of class numbers, and reads a large file by region."""
+    """`image` has one channel of the file's whole numbers, with NO_DATA for none, and reads a large file by region."""
 
     image: Image
     names: dict[int, str]
     colours: dict[int, str]
+    is_classes: bool = False  # we wrote it, so its values are classes and 0 is none
 
     @cached_property
-    def labels(self) -> Labels:
+    def labels(self) -> Array:
         """All of it: (H, W), after the stack's axes if it has any."""
         planes = [self.image.read(plane=plane)[..., 0] for plane in range(self.image.planes)]
         return np.stack(planes).reshape(*self.image.stack_shape, *self.image.shape) if planes[1:] else planes[0]
+
+    @cached_property
+    def survey(self) -> Survey:
+        planes = self.labels.reshape(-1, *self.image.shape)
+        parts = list(Region.whole(self.image.shape).tiles(BLOCK))
+        blocks = (((at, part.top, part.left), plane[part.slices]) for at, plane in enumerate(planes) for part in parts)
+        return Survey.of(blocks, planes.size)
 
     @property
     def pixel_size(self) -> PixelSize | None:
@@ -61,7 +73,7 @@ def read_mask(path: PathLike, known: Mapping[int, str] | None = None) -> Mask:
         return _mask(path, raster, *stored_image(raster, path, "slices"), known or {}, needs_ground=False)
 
 
-def read_label_image(path: Path, image: Image, known: Mapping[int, str]) -> ImportedStrokes:
+def read_label_image(path: Path, image: Image, known: Mapping[int, str]) -> LabelFile:
     raster = read_raster(path, "slices", None)
     stored, whole = stored_image(raster, path, "slices")
     if 1 == stored.planes < image.planes == len(stored.channel_names) and raster.axes.find("S") < raster.axes.find("Y"):
@@ -69,11 +81,18 @@ def read_label_image(path: Path, image: Image, known: Mapping[int, str]) -> Impo
         raster = replace(raster, axes=raster.axes.replace("S", "Z"), colour="values", alpha="no")
         stored, whole = stored_image(raster, path, "slices")
     check_fit(path, stored.shape, stored.planes, image)
-    mask, canvas = _mask(path, raster, stored, whole, known, needs_ground=True), Canvas(image.shape)
+    mask = _mask(path, raster, stored, whole, known, needs_ground=True)
+    tiles: dict[Place, Array] = {}
     for plane in range(image.planes):
         for block in Region.whole(image.shape).tiles(BLOCK):
-            canvas.paint(plane, block.top, block.left, mask.image.read(block, plane)[..., 0])
-    return ImportedStrokes(canvas.strokes(), mask.names, mask.colours)
+            check_cancelled()
+            values = mask.image.read(block, plane)[..., 0]
+            for part in block.tiles(TILE):
+                if (tile := values[part.relative_to(block).slices]).any():
+                    # An even square takes no memory, as most of a large file may be without data.
+                    even = tile.min() == tile.max()
+                    tiles[plane, part.top, part.left] = np.broadcast_to(tile[0, 0], tile.shape) if even else tile.copy()
+    return LabelFile(path, image.shape, image.planes, tiles, mask.names, mask.colours, mask.is_classes)
 
 
 def _mask(path: Path, raster: Raster, stored: Image, whole: bool, known: Mapping[int, str], needs_ground: bool) -> Mask:
@@ -83,7 +102,8 @@ def _mask(path: Path, raster: Raster, stored: Image, whole: bool, known: Mapping
     if bands != 1 and not (bands == 3 and raster.colour == "rgb" and stored.dtype.kind == "u"):
         raise InputError(f"{path} has {bands} channels of {stored.dtype}. Save it as one channel of class numbers.")
     names, colours = (dict(raster.note.names), dict(raster.note.colours)) if raster.note else ({}, {})
-    labels = stored
+    # We also write objects' numbers as int32, and single classes as 0 and 255 without a palette.
+    labels, is_classes = stored, bool(raster.note and (names or raster.palettes is not None or stored.dtype == "u2"))
     if len(stored.channel_names) > 1 or (whole and not _is_as_we_wrote_it(raster)):
         check_piece(path, stored.planes * stored.shape[0], stored.shape[1], 4)
         planes = [stored.read(plane=plane) for plane in range(stored.planes)]
@@ -98,15 +118,15 @@ def _mask(path: Path, raster: Raster, stored: Image, whole: bool, known: Mapping
             ours = _our_numbers(raster)
             names = {n: colour if ours.get(colour) != n else names.get(n, "") for n, colour in colours.items()}
             names = {number: name for number, name in names.items() if name}
+            raster = replace(raster, nodata=None if colours else raster.nodata)
         labels = Image.from_array(samples.reshape(*stored.stack_shape, *stored.shape), stack_axes=stored.stack_axes)
-        raster = replace(raster, nodata=None if colours else raster.nodata)
-    dtype = np.dtype(np.uint8 if labels.dtype.itemsize == 1 else np.uint16)
+    dtype = _number_type(labels.dtype, raster.nodata)
 
     def read(region: Region, plane: int) -> Array:
-        return _numbers(path, labels.read(region, plane), raster.nodata).astype(dtype, copy=False)
+        return _numbers(path, labels.read(region, plane), raster.nodata)
 
     image = replace(stored, dtype=dtype, stored_dtype=dtype, channel_names=("Class",), readers={1: read})
-    return Mask(image, names, colours)
+    return Mask(image, names, colours, is_classes)
 
 
 def _is_as_we_wrote_it(raster: Raster) -> bool:
@@ -123,20 +143,23 @@ def _our_numbers(raster: Raster) -> dict[str, int]:
     return {colour: number for number, colour in colours.items() if number}
 
 
+def _number_type(dtype: np.dtype[Any], nodata: float | None) -> np.dtype[Any]:
+    if dtype.kind == "u" and dtype.itemsize <= 2 and not nodata:
+        return dtype
+    return np.dtype(np.int32 if np.can_cast(dtype, np.int32) else np.int64)
+
+
 def _numbers(path: Path, samples: Array, nodata: float | None) -> Array:
-    """(h, w, 1) samples, checked to be class numbers, with 0 where they are missing."""
-    if nodata:
-        samples = np.where(is_nodata(samples, nodata)[..., None], 0, samples)
+    """(h, w, 1) samples, checked to be whole numbers, with NO_DATA where they are missing."""
+    missing = is_nodata(samples, nodata)[..., None] if nodata else np.False_
     if samples.dtype.kind == "f":
-        samples = np.where(np.isnan(samples), 0, samples)
-    if not np.can_cast(samples.dtype, np.uint16):
+        missing = missing | np.isnan(samples)
+        samples = np.where(missing, 0, samples)
         low, high = samples.min().item(), samples.max().item()
-        if low < 0 or high > HIGHEST_CLASS or (samples.dtype.kind == "f" and (samples != np.rint(samples)).any()):
-            raise InputError(
-                f"{path} holds values from {low:g} to {high:g}, but classes are whole numbers from 1 to "
-                f"{HIGHEST_CLASS}, with 0 for none. Save it with those."
-            )
-    return samples
+        if max(-low, high) > LARGEST_VALUE or (samples != np.rint(samples)).any():
+            raise InputError(f"{path} holds values from {low:g} to {high:g}, but labels are whole numbers. Save those.")
+    numbers = samples.astype(_number_type(samples.dtype, nodata), copy=False)
+    return np.where(missing, NO_DATA, numbers) if missing.any() else numbers
 
 
 def _from_palette(indices: Array, palette: Array, is_display: bool) -> tuple[Array, dict[int, str]]:
@@ -155,7 +178,7 @@ def _from_palette(indices: Array, palette: Array, is_display: bool) -> tuple[Arr
     if not soft and not is_display and len(used) > MOST_FRINGE_GREYS:
         census = Census.of(indices[..., 0])
         soft = census.edges.sum() > max(MOST_FRINGE_GREYS, len(used) // 2)
-    if not is_display and (ground_elsewhere or soft or (grey and rgb[used].max() < DARKEST_GREY_PAINT)):
+    if not is_display and (ground_elsewhere or soft or (grey and rgb[used].max() < DARKEST_GREY)):
         return palette.take(indices[..., 0], axis=0, mode="clip"), {}
     if grey and (is_display or (rgb[used, 0] == used).all()):
         return indices, {}
@@ -174,9 +197,9 @@ def _from_samples(
         # On a clear ground, black and soft greys are paint like any colour.
         clear = opacity is not None and not opacity.all()
         shown = first[opacity != 0] if clear else first
-        if not clear or (shown.all() and shown.max(initial=0) < DARKEST_GREY_PAINT) or samples.dtype.kind != "u":
+        if not clear or (shown.all() and shown.max(initial=0) < DARKEST_GREY) or samples.dtype.kind != "u":
             numbers = _numbers(path, (first * (opacity != 0) if clear else first)[..., None], raster.nodata)
-            _check_crisp(path, numbers[..., 0])
+            _check_crisp(path, np.maximum(numbers[..., 0], 0))
             return numbers, {}
     rgba = np.full((*first.shape, 4), 255, np.uint8)
     shift = 8 * (samples.itemsize - 1)
@@ -193,7 +216,7 @@ def _from_samples(
 
 def _check_crisp(path: Path, numbers: Array) -> None:
     """The soft edge of a white stroke passes through every grey, so nothing tells it from other classes."""
-    if numbers.max() < DARKEST_GREY_PAINT:
+    if numbers.max() < DARKEST_GREY:
         return
     if np.count_nonzero(np.bincount(numbers[numbers != 0].astype(np.uint16))) <= MOST_FRINGE_GREYS:
         return

@@ -27,7 +27,7 @@ def read_labkit(path: Path, image: Image, known: Mapping[int, str]) -> ImportedS
     colours = {name: to_hex(to_rgb(colour)) for name, colour in document.get("colors", {}).items()}
     return ImportedStrokes(
         canvas.strokes(),
-        {numbers[name]: name for name in document["labels"]},
+        {numbers[name]: name.strip() for name in reversed(document["labels"])},
         {numbers[name]: colours[name] for name in document["labels"] if name in colours},
     )
 

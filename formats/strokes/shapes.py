@@ -31,17 +31,23 @@ class Shape:
     width: float = 1
 
 
-def draw_shapes(path: Path, shapes: Sequence[Shape], image: Image, known: Mapping[int, str]) -> ImportedStrokes:
-    """An area takes the pixels whose centres it holds, as ImageJ and GDAL have it."""
+def draw_shapes(
+    path: Path, shapes: Sequence[Shape], image: Image, known: Mapping[int, str], beneath: Sequence[Shape] = ()
+) -> ImportedStrokes:
+    """An area takes the pixels whose centres it holds, as ImageJ and GDAL have it.
+
+    The shapes `beneath` are drawn first, in classes that `shapes` name.
+    """
     if not shapes:
         raise InputError(f"{path} holds no shapes with a class. Choose another file.")
-    names = {shape.number: shape.name for shape in shapes if shape.number}
-    numbers = numbered(path, (shape.name for shape in shapes if not shape.number), {**known, **names})
+    names = {shape.number: shape.name for shape in shapes[::-1] if shape.number and shape.name}
+    taken = dict.fromkeys((shape.number for shape in shapes if shape.number), "")
+    numbers = numbered(path, (shape.name for shape in shapes if not shape.number), {**taken, **known, **names})
     canvas, colours = Canvas(image.shape), {}
-    for shape in shapes:
+    for shape in (*beneath, *shapes):
         check_cancelled()
         number = shape.number or numbers[shape.name]
-        names[number] = shape.name
+        names.setdefault(number, shape.name)
         if shape.colour:
             colours[number] = shape.colour
         if not 0 <= shape.plane < image.planes:

@@ -108,11 +108,12 @@ def measure_mask(
     clean_up: CleanUp = NO_CLEAN_UP,
     without_objects: Sequence[int] = (),
     zero: Zero = "no-data",
+    objects: Array | None = None,
 ) -> MeasuredMask:
     """Measure an (H, W) mask, or a stack with `stack_axes` before those. `file` is its name in the tables.
 
     Objects are 3-D along Z; any other axis counts frames, which are measured apart. A volume whose slice spacing
-    is unknown is measured in pixels. `region` is (H, W); it and the last three options are those of `measure`.
+    is unknown is measured in pixels. `region` is (H, W) or like the mask; it and the options after it are `measure`'s.
     """
     planes: Array = np.arange(math.prod(mask.shape[:-2])).reshape(mask.shape[:-2])
     if image is not None and (image.shape, image.planes) != (mask.shape[-2:], planes.size):
@@ -125,16 +126,17 @@ def measure_mask(
         planes = np.moveaxis(planes, stack_axes.index("Z"), -1)
     planes = planes.reshape(-1, planes.shape[-1]) if solid else planes.ravel()
     spacing, unit = spacing_of(pixel_size, solid)
-    flat = mask.reshape(-1, *mask.shape[-2:])
+    flat = (-1, *mask.shape[-2:])
     frames = [
         measure(
-            flat[chosen],
+            mask.reshape(flat)[chosen],
             spacing,
             None if image is None else _read_planes(image, chosen),
-            region=region,
+            region=region if region is None or region.ndim == 2 else region.reshape(flat)[chosen],
             clean_up=clean_up,
             without_objects=without_objects,
             zero=zero,
+            objects=None if objects is None else objects.reshape(flat)[chosen],
         )
         for chosen in planes.tolist()
     ]

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QAbstractItemView, QCheckBox, QTreeWidget, QTreeWi
 from treebrush.algorithms.quality.agreement import Agreement
 from treebrush.algorithms.strokes import Strokes
 from treebrush.formats.strokes import ImportedStrokes
-from treebrush.gui.features.importing import read_labels
+from treebrush.gui.features.importing import Purpose, open_labels
 from treebrush.gui.state.session import Session
 from treebrush.gui.threads.engine import Result
 from treebrush.gui.views.classes import WrongView
@@ -27,7 +27,7 @@ from treebrush.gui.widgets.controls import (
     swatch,
 )
 from treebrush.gui.window import Window
-from treebrush.project.editing.importing import with_imported
+from treebrush.project.editing.importing import truth_meaning, with_truth
 from treebrush.project.project import ImageEntry
 
 ROWS_SHOWN = 5
@@ -38,8 +38,10 @@ MATRIX_TIP = "Each row is a true class: its IoU, then the share of its pixels th
 def add_truth(window: Window) -> tuple[QAction, QAction]:
     """The actions that load and remove it."""
     session, add = window.session, partial(window.menus.add, "Analyse/truth")
-    tip = "Compare the result with a mask that is known to be right. Its 0 means unknown"
+    tip = "Compare the result with a mask that is known to be right"
     load = add("Load a truth mask…", "Shift+W", tip, lambda: _load(window), enabled=lambda: session.image)
+    tip = "The same, but you choose the class of each value in the file"
+    add("Load a truth mask by value…", "Ctrl+Alt+W", tip, lambda: _load(window, True), enabled=lambda: session.image)
 
     def unload() -> None:
         if session.entry:
@@ -53,27 +55,23 @@ def add_truth(window: Window) -> tuple[QAction, QAction]:
     return load, remove
 
 
-def _load(window: Window) -> None:
+def _load(window: Window, by_value: bool = False) -> None:
     session = window.session
 
     def add(path: Path, shown: ImageEntry, imported: ImportedStrokes) -> None:
-        project = session.project
+        project = with_truth(session.project, shown.id, imported)
         if not (entry := project.image(shown.id)):
             return
-        # Its classes are matched with ours as those of imported strokes are, on a blank copy of the image.
-        blank = replace(entry, strokes={}, id=f"{entry.id} blank")
-        matched = with_imported(project.with_images([blank]), blank.id, imported)
-        entry = replace(entry, truth=matched.images[-1].strokes)
-        session.edit(project.with_classes(matched.classes).with_images([entry]), "load truth mask")
+        session.edit(project, "load truth mask")
         window.bring_forward(window.findChildren(TruthPanel)[0])
         numbers = {number for plane in entry.truth.values() for number in plane.counts}
         if project.painted and (unpainted := sorted(numbers - set(project.painted))):
             session.problem.emit(
                 f"{path.name} holds class {unpainted[0]}, which has no strokes, so those pixels count as wrong. "
-                "Paint that class, or number the truth as the classes are numbered."
+                "Paint that class, or load the truth mask by value."
             )
 
-    read_labels(window, "Load a truth mask", "Masks", "Reading", "gives no pixel of {} a class", add)
+    open_labels(window, Purpose("Load a truth mask", "Masks", "Unknown", truth_meaning, add), by_value)
 
 
 class TruthPanel(QWidget):

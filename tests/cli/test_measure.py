@@ -7,6 +7,7 @@ import numpy as np
 import PIL.Image
 import pytest
 import tifffile
+from label_images import cells
 from numpy.testing import assert_allclose, assert_array_equal
 
 from treebrush.algorithms.errors import InputError
@@ -205,3 +206,39 @@ def test_an_input_is_never_replaced(name):
     with pytest.raises(InputError, match="inputs"):
         run(f"a.png {name}")
     assert [path.read_bytes() for path in Path("out").iterdir()] == [before]
+
+
+@pytest.mark.parametrize("first", [1, 70_001])
+def test_numbered_objects_are_one_class_and_stay_apart_where_they_touch(first):
+    for name, count in (("a.tif", 36), ("b.tif", 2), ("c.tif", 0)):
+        tifffile.imwrite(name, cells(count, first, gap=0).astype(np.uint32))
+    run("a.tif b.tif c.tif")
+    assert column("objects", "pixels") == [144] * 38
+    assert column("classes", "class_name", str) == ["Background", "Object"] * 3
+    assert_allclose(column("classes", "area_fraction")[1::2], np.array([36, 2, 0]) * 144 / (96 * 128))
+
+
+def test_a_few_numbered_objects_need_a_word():
+    tifffile.imwrite("a.tif", cells(12, gap=0).astype(np.uint8))
+    with pytest.raises(InputError, match="--values objects, or --values classes"):
+        run("a.tif")
+    for word, classes in (("objects", [1] * 12), ("classes", [*range(1, 13)])):
+        run(f"a.tif --values {word}")
+        assert column("objects", "class") == classes
+
+
+@pytest.mark.parametrize(("gap", "dtype", "tags"), [(-1, "i2", []), (255, "u1", [(42113, "s", 0, "255", True)])])
+def test_gaps_in_a_binary_mask_are_not_its_background(gap, dtype, tags):
+    mask = scene().astype(dtype) - 1
+    mask[16:] = gap
+    tifffile.imwrite("a.tif", mask, extratags=tags)
+    run("a.tif")
+    assert (column("classes", "class"), column("classes", "pixels")) == ([0, 1], [460, 20])
+    run("a.tif --values 0=land,1=water --no-objects land")
+    assert (column("classes", "class_name", str), column("classes", "pixels")) == (["land", "water"], [460, 20])
+
+
+def test_a_mask_of_one_colour_on_black_has_a_background():
+    PIL.Image.fromarray(np.uint8([[0, 0, 0], [200, 0, 0]])[scene() - 1]).save("a.png")
+    run("a.png")
+    assert column("classes", "pixels") == [580, 20]

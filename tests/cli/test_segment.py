@@ -162,3 +162,20 @@ def test_a_model_never_replaces_another_project(folder):
     with pytest.raises(InputError, match=r"work\.treebrush"):
         run("train a.png --strokes s.png -o work.treebrush")
     assert (folder / "work.treebrush").read_text() == "hours of painting"
+
+
+def test_masks_of_other_programs_serve_as_strokes_and_as_the_truth(folder):
+    two = 1 + (TRUTH == 2)
+    saved(folder / "two.png", np.uint8(scribbled(two))), saved(folder / "white.png", np.uint8(255) * (two == 2))
+    saved(folder / "swapped.png", np.uint8(3 - two))
+    segmenter = Segmenter(PIXELS)
+    expected = segmenter.segment(scribbled(two), segmenter.tune(scribbled(two), truth=two)).posteriors
+    with pytest.raises(InputError, match=r"swapped\.png .* --truth-values 1=2,2=1"):
+        run("segment a.png --strokes two.png -o m.png --truth swapped.png")
+    for truth in ("white.png", "swapped.png --truth-values 1=2,2=1"):
+        run(f"segment a.png --strokes two.png -o m.png --posteriors p.tif --truth {truth}")
+        assert_array_equal(tifffile.imread("p.tif").transpose(1, 2, 0), expected)
+    run("segment a.png --strokes white.png -o m.png --no-tune --values 0=rock,255=pore")
+    assert read_mask("m.png").names == {1: "rock", 2: "pore"} and wrong(loaded("m.png"), two) == 0
+    run("train a.png --strokes white.png -o m.tbmodel --no-tune")
+    assert read_model("m.tbmodel").legend.names == {1: "Background", 2: "Object"}

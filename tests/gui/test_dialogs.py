@@ -3,8 +3,9 @@
 import pytest
 from driving import keep_settings_in
 from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QIcon, QPixmap
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QApplication, QLineEdit, QWidget
+from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QLineEdit, QWidget
 
 from treebrush.gui import dialogs
 
@@ -78,3 +79,16 @@ def test_enter_and_escape_never_destroy_and_every_button_is_described(parent, an
     assert dialogs.ask(parent, "<b>?", answers) == escaped and len(seen) >= 2 and all(map(all, seen))
     then(lambda box: QTest.keyClick(box, Qt.Key.Key_Return))
     assert dialogs.ask(parent, "?", answers) == answers[0]
+
+
+def test_each_item_gets_its_choice(parent):
+    items = [dialogs.Item(QPixmap(), f"<b>{at}", "", [(QIcon(), "a"), (QIcon(), "b")], 1) for at in range(3)]
+
+    def change(dialog):
+        QTest.keyClick(dialog.findChildren(QComboBox)[1], Qt.Key.Key_Up)
+        QTest.keyClick(dialog, Qt.Key.Key_Return)
+
+    then(change)
+    assert dialogs.choose_each(parent, "?", items) == [1, 0, 1]
+    then(lambda dialog: QTest.keyClick(dialog, Qt.Key.Key_Escape))
+    assert dialogs.choose_each(parent, "?", items) is None

@@ -68,7 +68,7 @@ def as_palette_of_greys(path):
 def test_label_images_keep_their_numbers(tmp_path, name, save):
     save(tmp_path / name)
     assert_array_equal(labels_in(tmp_path / name), LABELS)
-    assert_array_equal(read_mask(tmp_path / name).labels, LABELS)
+    assert_array_equal(read_mask(tmp_path / name).labels.clip(0), LABELS)
 
 
 @pytest.mark.parametrize("options", [{"photometric": "minisblack"}, {"photometric": "rgb", "planarconfig": "separate"}])
@@ -147,7 +147,7 @@ def photo():
         ("a.png", lambda: painting(7, 1, "black", 1)[0].max(-1), "soft brush"),
         ("a.png", lambda: np.where(LABELS[..., None], PAINTS[0], 255).astype(np.uint8), "mostly white"),
         ("a.tif", lambda: LABELS / np.float32(4), "whole numbers"),
-        ("a.tif", lambda: LABELS.astype(np.int32) - 1, "from -1"),
+        ("a.tif", lambda: LABELS.astype(np.int32) - 2, "does not say whether 0"),
     ],
 )
 def test_doubtful_strokes_are_refused(tmp_path, name, pixels, message):
@@ -182,7 +182,7 @@ def test_qupath_annotations(tmp_path):
     ]
     for each in features:
         each["geometry"]["plane"] = {"c": -1, "z": 2, "t": 0}
-    strokes = read_strokes(geojson(tmp_path / "a.geojson", features), STACK)
+    strokes = read_strokes(geojson(tmp_path / "a.geojson", features), STACK, values="classless=none")
     assert (strokes.names, strokes.colours) == ({1: "Tumör", 2: "Stroma"}, {1: "#c80000", 2: "#0000ff"})
     assert_array_equal(strokes.planes[2].read(), np.where(LABELS == 5, 1, LABELS))
 

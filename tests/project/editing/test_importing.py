@@ -25,3 +25,8 @@ def test_unnamed_strokes_are_laid_over_ours_by_number():
 def test_classes_are_matched_by_name_and_never_mixed():
     labels, names = imported_into([1, 2, 0, 0], {1: "Pore", 2: "Grain"}, [0, 0, 1, 2], {1: "Grain", 2: "Crack"})
     assert [names[number] for number in labels] == ["Pore", "Grain", "Grain", "Crack"]
+
+
+def test_names_match_whatever_their_capitals_and_spaces_but_the_same_spelling_comes_first():
+    assert imported_into([1, 2, 0], {1: "Pore", 2: "Matrix"}, [0, 0, 1], {1: "matrix "})[0] == [1, 2, 2]
+    assert imported_into([1, 2, 0, 0], {1: "CO", 2: "Co"}, [0, 0, 1, 2], {1: "Co", 2: "CO"})[0] == [1, 2, 2, 1]
