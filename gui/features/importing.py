@@ -41,7 +41,7 @@ def install(window: Window) -> None:
     tip = "Add strokes from a label image, or from ilastik, Labkit, ImageJ or QuPath"
     place("File/import", "&Import strokes…", "Ctrl+I", tip, start)
     tip = "The same, but you choose the class of each value in the file"
-    place("File/import", "Import strokes by value…", "Ctrl+Alt+I", tip, partial(start, by_value=True))
+    place("File/import", "Import strokes by value…", "Ctrl+Alt+Shift+I", tip, partial(start, by_value=True))
 
 
 def open_labels(window: Window, purpose: Purpose, by_value: bool = False) -> None:

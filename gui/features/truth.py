@@ -41,7 +41,13 @@ def add_truth(window: Window) -> tuple[QAction, QAction]:
     tip = "Compare the result with a mask that is known to be right"
     load = add("Load a truth mask…", "Shift+W", tip, lambda: _load(window), enabled=lambda: session.image)
     tip = "The same, but you choose the class of each value in the file"
-    add("Load a truth mask by value…", "Ctrl+Alt+W", tip, lambda: _load(window, True), enabled=lambda: session.image)
+    add(
+        "Load a truth mask by value…",
+        "Ctrl+Alt+Shift+W",
+        tip,
+        lambda: _load(window, True),
+        enabled=lambda: session.image,
+    )
 
     def unload() -> None:
         if session.entry:
