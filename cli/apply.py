@@ -4,6 +4,7 @@ import argparse
 import logging
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +15,8 @@ from treebrush.cli.progress import progress
 from treebrush.formats.image import PixelSize
 from treebrush.formats.units import known_unit
 from treebrush.project.editing.calibration import typed_size
-from treebrush.project.images.sources import entries_for
+from treebrush.project.images.exclusion import remark_on_unshared
+from treebrush.project.images.sources import as_in_project, entries_for, left_out_of
 
 TICKS = 100  # of the progress bar, which a large image moves too
 
@@ -43,18 +45,23 @@ def run(args: argparse.Namespace) -> int:
 
     from treebrush.project.batches.applying import Options
     from treebrush.project.batches.batch import Batch
-    from treebrush.project.models import load_model
+    from treebrush.project.models import load_with_images
 
     if args.scheduler:
         logging.disable(logging.ERROR)  # Dask logs tracebacks when it is stopped or cut off
     options = Options(args.posteriors, args.match_brightness, args.format, args.exclusion)
-    entries = [replace(entry, pixel_size=size) for entry in entries]
-    batch = Batch(load_model(args.model), entries, args.output, options, str(args.model))
+    saved, images = load_with_images(args.model)
+    if remark := remark_on_unshared(images):
+        say(remark)
+    entries = [replace(entry, pixel_size=size or entry.pixel_size) for entry in as_in_project(entries, images)]
+    left_out = () if args.stack else left_out_of(args.inputs)
+    batch = Batch(saved, entries, args.output, options, str(args.model), left_out)
     counts: Counter[str] = Counter()
+    steps = batch.steps(args.scheduler)
 
     def ticks() -> Iterator[int]:
         shown = 0
-        for step in batch.steps(args.scheduler):
+        for step in steps:
             if outcome := step.outcome:
                 counts[outcome.status] += 1
                 for message in outcome.messages:
@@ -63,11 +70,12 @@ def run(args: argparse.Namespace) -> int:
             yield from range(shown, reached)
             shown = reached
 
-    for _ in progress(ticks(), "Segmenting", TICKS):
-        pass
+    with closing(steps):
+        for _ in progress(ticks(), "Segmenting", TICKS):
+            pass
     if counts["done"] or counts["kept"]:
-        if strays := batch.strays:
-            say(f"{args.output} also holds masks of other runs, such as {strays[0]}. The tables leave them out.")
+        for remark in batch.remarks:
+            say(remark)
         print(
             f"{counts['done']} segmented, {counts['kept']} kept, {counts['failed']} failed. Results: {args.output}",
             file=results(),

@@ -1,10 +1,9 @@
 """Measure the classes and objects in masks."""
 
 import argparse
+import os
 import sys
-from collections import Counter
 from collections.abc import Sequence
-from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
@@ -14,15 +13,16 @@ from treebrush.cli.mask_values import MaskReader
 from treebrush.cli.measuring import class_numbers, measure_one
 from treebrush.cli.options import add_reading_options, add_values_option
 from treebrush.cli.progress import progress
-from treebrush.formats.atomic import replacing
 from treebrush.formats.images import images_at, is_folder, read_image
+from treebrush.formats.ledger import Draft, locked_ledger
 from treebrush.formats.legend import PIXELS
 from treebrush.formats.masks import write_numbers
-from treebrush.formats.outputs import output_folder, remove_drafts
 from treebrush.formats.tables.report_names import NUMBERS_ENDING, REPORT_FILES
 from treebrush.formats.units import METRES, known_unit
+from treebrush.project.batches.file_names import is_reserved
 from treebrush.project.editing.calibration import LENGTHS
-from treebrush.project.images.names import folded, images_of
+from treebrush.project.images.names import distinct_names, folded, images_of
+from treebrush.project.images.sources import inputs_at
 
 if TYPE_CHECKING:
     from treebrush.formats.model_file import SavedModel
@@ -71,29 +71,33 @@ def run(args: argparse.Namespace) -> None:
     images: list[Path | None] = [None] * len(masks)
     if sources:
         images = [sources[at] for at in images_of(masks, sources, "masks")]
-    protect = [*masks, *sources, *args.region, *args.exclude, *([args.model] if args.model else ())]
-    # Checking every output against every input would take time that grows with the square of their number.
-    at_risk = [path for path in protect if Path(path).resolve().name.casefold().endswith(NUMBERS_ENDING)]
+    inputs = {os.path.realpath(path) for path in (*masks, *sources, *args.region, *args.exclude)}
     reader = MaskReader(masks, args.values, args.zero)
     unmatched = {*args.drop, *args.fill_holes, *args.split, *args.no_objects}
     reports: list[Report] = []
-    # Every file stays a draft until the last mask is measured.
-    with output_folder(args.output), ExitStack() as drafts:
-        names, stems = _distinct_names(masks)
-        remove_drafts(args.output, (*REPORT_FILES, *(stem + NUMBERS_ENDING for stem in stems)))
+    names, stems, parts = distinct_names(masks), _distinct_stems(masks), set[str]()
+    outputs = [*REPORT_FILES, *(stem + NUMBERS_ENDING for stem in stems)]
+    for path in (args.output / name for name in outputs):
+        if os.path.realpath(path) in inputs:
+            raise InputError(f"{path} is one of the inputs, and would be replaced. Choose another folder.")
+    with locked_ledger(args.output) as ledger:
+        ledger.check(outputs)
+        draft = ledger.new_folder()
         jobs = list(zip(masks, images, names, stems, strict=True))
         for path, image_path, name, stem in progress(jobs, "Measuring"):
+            if os.path.realpath(path) in parts:  # of a multi-file mask that is measured already
+                continue
             mask = reader.read(path)
+            parts.update(map(os.path.realpath, mask.image.parts))
             image = None if image_path is None else read_image(image_path, args.pages, args.dataset)
             unmatched -= {word for word in unmatched if class_numbers([word], mask)}
             measured = measure_one(name, mask, image, model, args)
             reports += comparable([*reports[:1], *measured.reports])[-len(measured.reports) :]
-            target = args.output / (stem + NUMBERS_ENDING)
-            draft = drafts.enter_context(replacing(target, protect if target.is_symlink() else at_risk))
-            write_numbers(draft, measured.number_image(), mask.image)
+            write_numbers(draft / (stem + NUMBERS_ENDING), measured.number_image(), mask.image)
         if unmatched:
             raise InputError(f"No mask has a class {min(unmatched)!r}. Give a class's number, or its name in full.")
-        write_reports(args.output, reports, protect)
+        write_reports(draft, reports)
+        ledger.publish(Draft.of(draft))
     count = sum(len(report.objects) for report in reports)
     print(f"Objects: {count:,}. Unit: {reports[0].unit}. Tables: {args.output}", file=sys.stderr)
 
@@ -102,9 +106,7 @@ def _masks_at(path: Path) -> list[Path]:
     """In a folder, the pictures that `apply` and `measure` put beside masks are left out."""
     if not is_folder(path):
         return [path]
-    from treebrush.project.batches.ledger import is_reserved
-
-    found = [each for each in images_at(path) if not is_reserved(each.stem) and not each.name.endswith(NUMBERS_ENDING)]
+    found = [each for each in inputs_at(path) if not is_reserved(each.stem) and not each.name.endswith(NUMBERS_ENDING)]
     if not found:
         raise InputError(f"{path} holds no masks. Name masks, or a folder that holds some.")
     return found
@@ -135,9 +137,8 @@ def _check_options(args: argparse.Namespace) -> None:
         raise InputError("--max-hole-pixels needs classes to fill. Add --fill-holes.")
 
 
-def _distinct_names(paths: Sequence[Path]) -> tuple[list[str], list[str]]:
-    """What each mask is called in the tables, and a stem for its own file that no other mask gets."""
-    uses = Counter(path.name for path in paths)
+def _distinct_stems(paths: Sequence[Path]) -> list[str]:
+    """For each mask, a stem for its own file that no other mask gets."""
     stems: dict[str, str] = {}
     for path in paths:
         stem, copy = path.stem, 1
@@ -145,4 +146,4 @@ def _distinct_names(paths: Sequence[Path]) -> tuple[list[str], list[str]]:
             copy += 1
             stem = f"{path.stem}-{copy}"
         stems[folded(stem)] = stem
-    return [path.name if uses[path.name] == 1 else str(path) for path in paths], list(stems.values())
+    return list(stems.values())

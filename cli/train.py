@@ -7,10 +7,12 @@ from pathlib import Path
 from treebrush.algorithms.errors import InputError
 from treebrush.algorithms.tuning.plan import Plan
 from treebrush.cli import learning
+from treebrush.cli.messages import say
 from treebrush.cli.options import add_reading_options, add_values_option, reading_options
 from treebrush.formats.atomic import check_target
 from treebrush.formats.images import IMAGE_SUFFIXES, images_at
 from treebrush.project.editing.from_strokes import painted_project
+from treebrush.project.images.exclusion import remark_on_unshared
 from treebrush.project.images.sources import entries_for, open_source
 from treebrush.project.project import Project, plan_of
 from treebrush.project.storing.project_file import PROJECT_SUFFIX
@@ -37,6 +39,8 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"{args.output} is named like an image or a project. End a model's name in .tbmodel.")
     project, due = _from_strokes(args, strokes, plan) if strokes else _from_file(args, plan)
     learning.warn_of_gaps(project)
+    if remark := remark_on_unshared(project.images):
+        say(remark)
 
     from treebrush.formats.model_file import write_model  # only now, so that a mistake is told at once
     from treebrush.project.workbench import Workbench

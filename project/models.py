@@ -23,10 +23,10 @@ from treebrush.project.batches.applying import Application, Options
 from treebrush.project.batches.batch import Batch, Outcome
 from treebrush.project.editing.from_strokes import painted_project
 from treebrush.project.images.conversion import Outline
-from treebrush.project.images.sources import entries_for
+from treebrush.project.images.sources import as_in_project, entries_for, left_out_of
 from treebrush.project.project import ImageEntry, Project, plan_of
 from treebrush.project.results.finishing import finished_stack
-from treebrush.project.storing.reopening import reopen
+from treebrush.project.storing.reopening import ImageChanged, reopen
 from treebrush.project.workbench import Workbench, tuned
 
 __all__ = ["Options", "Outcome", "apply_model", "load_model", "predict", "read_model", "train_model", "write_model"]
@@ -43,14 +43,21 @@ def train_model(
 
 def load_model(path: PathLike) -> SavedModel:
     """From a model file, or trained from a project file with the settings that the window would end with."""
+    return load_with_images(path)[0]
+
+
+def load_with_images(path: PathLike) -> tuple[SavedModel, tuple[ImageEntry, ...]]:
+    """The model and, if the file is a project, its images."""
     if is_model_file(path):
-        return read_model(path)
+        return read_model(path), ()
     try:
         project, untuned = reopen(Path(path))
+    except ImageChanged:
+        raise
     except InputError as error:
         raise InputError(f"{path} is no model, and cannot be read as a project: {error}") from error
     try:
-        return _model(Workbench(), project, plan_of(project) if untuned else None)
+        return _model(Workbench(), project, plan_of(project) if untuned else None), project.images
     except AmbiguousImage as error:  # only the project can hold the answer for one of its images
         raise InputError(f"{path}: {error.question} Open the project, and show that image.") from error
     except InputError as error:
@@ -69,9 +76,14 @@ def apply_model(
     scheduler: str | None = None,
 ) -> list[Outcome]:
     """Runs a batch on image files and folders of them. `Batch` does the same step by step."""
-    saved, name = (model, "") if isinstance(model, SavedModel) else (load_model(model), str(model))
-    steps = Batch(saved, entries_for(list(map(Path, inputs))), folder, options, name).steps(scheduler)
-    return [step.outcome for step in steps if step.outcome]
+    (saved, images), name = (
+        ((model, ()), "") if isinstance(model, SavedModel) else (load_with_images(model), str(model))
+    )
+    paths = list(map(Path, inputs))
+    batch = Batch(saved, as_in_project(entries_for(paths), images), folder, options, name, left_out_of(paths))
+    for _ in batch.steps(scheduler):
+        pass
+    return batch.outcomes
 
 
 def predict(

@@ -43,7 +43,7 @@ def install(window: Window) -> None:
 def open_batch(window: Window, model: Path | None) -> None:
     """With a model's file, or with None for this project's model."""
     if not (dialog := window.findChild(BatchDialog)):
-        dialog = BatchDialog(window.session, window)
+        dialog = BatchDialog(window.session, lambda: window.document.seen, window)
         window.started.connect(dialog.forget)
     dialog.present(model)
 
@@ -60,7 +60,7 @@ def _save(window: Window) -> None:
     stem = (window.document.path or session.project.images[0].path).stem
     if not (path := file_for_export(window, "Save the model", stem + MODEL_KINDS["Models"][0], MODEL_KINDS)):
         return
-    wait = await_model(session)
+    wait = await_model(session, window.document.seen)
     protect = inputs(window)
 
     def write(job: Job) -> None:

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from treebrush.algorithms.compute.threads import check_cancelled
 from treebrush.algorithms.errors import InputError
-from treebrush.formats.images import IMAGE_SUFFIXES, AmbiguousImage, images_at
+from treebrush.formats.images import IMAGE_SUFFIXES, AmbiguousImage
 from treebrush.formats.strokes import read_strokes
 from treebrush.gui import dialogs
 from treebrush.gui.state.desk import Opened
 from treebrush.gui.threads.background import QUEUED, Job
 from treebrush.gui.window import Window
+from treebrush.project.images.sources import inputs_at
 from treebrush.project.project import ImageEntry, PaintClass, Project
 from treebrush.project.storing.embedding import is_unpacked
 from treebrush.project.storing.project_file import Document
@@ -106,7 +107,7 @@ def add_images(window: Window, first: Opened, files: Sequence[Path]) -> None:
 
 def image_files(paths: Sequence[Path]) -> list[Path]:
     """Each file, and the images in each folder, once."""
-    return list(dict.fromkeys(file.absolute() for path in paths for file in images_at(path)))
+    return list(dict.fromkeys(file.absolute() for path in paths for file in inputs_at(path)))
 
 
 def read_entry(

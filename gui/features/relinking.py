@@ -84,8 +84,8 @@ class LinkWatcher(QObject):
             self._tell()
 
     def _follow_problem(self, text: str) -> None:
-        """An image may go missing at any time. This bar then says so, with the way out, in place of the banner."""
-        if any(text.startswith(f"{path} does not exist") for path in self._paths):
+        """An image may go or change at any time. This bar then says so, with the way out, in place of the banner."""
+        if any(text.startswith((f"{path} does not exist", f"{path} has changed since")) for path in self._paths):
             self.window.banner.hide()
             self.notice.tell("")
             self._inspect_all()

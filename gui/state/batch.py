@@ -5,6 +5,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
@@ -19,9 +20,12 @@ from treebrush.gui.errors import explain
 from treebrush.gui.state.session import Session
 from treebrush.gui.threads.background import QUEUED, Job
 from treebrush.gui.words import shortened
+from treebrush.project.batches.file_names import SHEET_STEM
 from treebrush.project.images.names import listed
-from treebrush.project.images.sources import entries_for
+from treebrush.project.images.sources import as_in_project, entries_for, left_out_of
 from treebrush.project.project import ImageEntry
+from treebrush.project.storing.links import Fingerprint
+from treebrush.project.storing.reopening import ImageChanged, check_unchanged
 from treebrush.resources.samples import SAMPLES
 
 if TYPE_CHECKING:
@@ -36,12 +40,16 @@ RESULTS_FOLDER = "treebrush-results"
 CLASSES_TOLD = 6
 
 
-def await_model(session: Session) -> Callable[[], "SavedModel"]:
-    """A function for a job to call: it waits for tuning, and gives the model of the work as it stands now."""
+def await_model(session: Session, seen: Mapping[Path, Fingerprint]) -> Callable[[], "SavedModel"]:
+    """A function for a job to call: it waits for tuning, and gives the model of the work as it stands now.
+
+    `seen` holds the images as they were when painted on.
+    """
     tuned = session.await_project()
 
     def wait() -> "SavedModel":
         project = tuned()
+        check_unchanged(project, seen)
         return session.worker.ask_when_free(lambda engine: engine.workbench.model(project))
 
     return wait
@@ -64,7 +72,14 @@ class BatchRun(QObject):
     doubted = Signal()  # it has finished, but for files that need an answer
     _moved = Signal()
 
-    def __init__(self, session: Session, order: Order, datasets: Mapping[Path, str], parent: QObject) -> None:
+    def __init__(
+        self,
+        session: Session,
+        order: Order,
+        datasets: Mapping[Path, str],
+        seen: Mapping[Path, Fingerprint],
+        parent: QObject,
+    ) -> None:
         """`datasets` says which image to read from files that hold several."""
         super().__init__(parent)
         self.session, self.order, self._datasets = session, order, dict(datasets)
@@ -72,13 +87,13 @@ class BatchRun(QObject):
         self.done = 0.0
         self.seconds_left: float | None = None
         self.outcomes: list[Outcome] = []
-        self.strays: list[str] = []
+        self.remarks: list[str] = []
         self.sheet: Path | None = None  # the contact sheet's first page, once all has been written
         self.summary = ""  # of the tables, likewise
         self.error = ""  # what spoilt the whole run
         self.complete = False
         self._images = session.project.images
-        self._model = None if order.model else await_model(session)
+        self._model = None if order.model else await_model(session, seen)
         self._moved.connect(self.changed, QUEUED)
         self.job = session.jobs.run("Preparing the batch", self._work, self._finish, self._fail, writes=True)
         session.jobs.changed.connect(self.changed)
@@ -90,43 +105,46 @@ class BatchRun(QObject):
     def _work(self, job: Job) -> Path | None:
         from treebrush.project.batches.applying import Options
         from treebrush.project.batches.batch import Batch
-        from treebrush.project.batches.ledger import SHEET_PAGE
-        from treebrush.project.models import load_model
+        from treebrush.project.models import load_with_images
 
-        order, entries = self.order, list(map(self._as_told, self._entries()))
-        saved = self._model() if self._model else load_model(order.model or "")
-        batch = Batch(saved, entries, order.folder, Options(**order.options), str(order.model or "the open project"))
+        order, name = self.order, str(self.order.model or "the open project")
+        saved, images = (self._model(), self._images) if self._model else load_with_images(order.model or "")
+        entries, left_out = (
+            list(map(self._as_told, self._entries(images))),
+            () if order.stack else left_out_of(order.inputs),
+        )
+        batch = Batch(saved, entries, order.folder, Options(**order.options), name, left_out)
         self.total, kept, told = len(batch), 0, 0.0
         self._moved.emit()
         started = time.monotonic()
-        for step in batch.steps():
-            self.done, now = step.done, time.monotonic()
-            if step.outcome:
-                self.outcomes.append(step.outcome)
-                kept += step.outcome.status == "kept"
-            self.seconds_left = seconds_left(now - started, self.done - kept, self.total - self.done)
-            if now - told > TELL_SECONDS or self.done == self.total:
-                told = now
-                self._moved.emit()
-            job.progress(self.done / self.total, f"Batch: {len(self.outcomes):,} of {self.total:,} images")
-        self.strays = batch.strays
-        if any(outcome.mask for outcome in self.outcomes):
-            self.summary = _summary(order, saved.legend.names)
-        pages = (path for path in order.folder.glob("*.png") if SHEET_PAGE.fullmatch(path.stem))
-        return min(pages, key=lambda path: (len(path.name), path.name), default=None)
+        with closing(batch.steps()) as steps:  # which frees the folder as soon as the job is cancelled
+            for step in steps:
+                self.done, now = step.done, time.monotonic()
+                if step.outcome:
+                    self.outcomes.append(step.outcome)
+                    kept += step.outcome.status == "kept"
+                self.seconds_left = seconds_left(now - started, self.done - kept, self.total - self.done)
+                if now - told > TELL_SECONDS or self.done == self.total:
+                    told = now
+                    self._moved.emit()
+                job.progress(self.done / self.total, f"Batch: {int(self.done):,} of {self.total:,} images")
+        self.outcomes, self.remarks = batch.outcomes, batch.remarks
+        if not any(outcome.mask for outcome in self.outcomes):
+            return None
+        self.summary = _summary(order, saved.legend.names)
+        return order.folder / f"{SHEET_STEM}.png"
 
-    def _entries(self) -> Sequence[ImageEntry]:
-        """A file that the project holds is read as it is there. Others get the dataset that its like files share."""
+    def _entries(self, images: Sequence[ImageEntry]) -> Sequence[ImageEntry]:
+        """A file among `images` is read as it is there. Others get the dataset that its like files share."""
         if not self.order.inputs:
             return self._images
-        own = {entry.path: entry for entry in self._images} if self._model else {}
-        used = {(path.suffix.lower(), entry.options.get("dataset", "")) for path, entry in own.items()}
+        used = {(entry.path.suffix.lower(), entry.options.get("dataset", "")) for entry in images}
         uses = Counter(suffix for suffix, _ in used)
         usual = {suffix: {"dataset": name} for suffix, name in used if name and uses[suffix] == 1}
-        return [
-            own.get(entry.path) or replace(entry, options=usual.get(entry.path.suffix.lower(), {}))
-            for entry in entries_for(self.order.inputs, stack=self.order.stack)
-        ]
+        entries = entries_for(self.order.inputs, stack=self.order.stack)
+        return as_in_project(
+            [replace(each, options=usual.get(each.path.suffix.lower(), {})) for each in entries], images
+        )
 
     def _as_told(self, entry: ImageEntry) -> ImageEntry:
         if dataset := self._datasets.get(entry.path):
@@ -146,6 +164,8 @@ class BatchRun(QObject):
     def _fail(self, error: Exception) -> None:
         self.error = explain(error)
         self.session.log(error)
+        if self._model and isinstance(error, ImageChanged):  # the window then offers the ways out
+            self.session.problem.emit(self.error)
         self.changed.emit()
 
 
@@ -176,10 +196,8 @@ def _summary(order: Order, names: Mapping[int, str]) -> str:
     whole = (row for row in areas if float(row[fraction] or 0) == 1)
     uniform = [row["file"] + f" (frame {row.get('frame')})" * bool(row.get("frame")) for row in whole]
     doubt = f"\nImages that are all one class: {listed(uniform)}. If that is wrong, paint on one of them too."
-    others = ", ".join(sorted(path.parent.name for path in folder.glob("tables-*/summary.csv")))
-    apart = f"\nThat leaves out the images in other units or dimensions: see {others} in the folder." * bool(others)
     title = "Mean shares by volume" if solid else "Mean shares"
-    return f"{title}: {told}. Sizes are in {areas[0]['unit']}{advice}.{apart}{doubt * bool(uniform)}"
+    return f"{title}: {told}. Sizes are in {areas[0]['unit']}{advice}.{doubt * bool(uniform)}"
 
 
 def seconds_left(elapsed: float, worked: float, left: float) -> float | None:

@@ -1,20 +1,20 @@
 """The batch dialog: its form, then the progress, and the files that need a look."""
 
 from collections import Counter
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from PySide6.QtCore import QSignalBlocker, Qt, QUrl
 from PySide6.QtGui import QDesktopServices, QHideEvent
 from PySide6.QtWidgets import QDialog, QProgressBar, QTreeWidget, QTreeWidgetItem, QWidget
 
-from treebrush.formats.tables.report_names import REPORT_FILES
 from treebrush.gui import dialogs
 from treebrush.gui.state.batch import BatchRun, time_text
 from treebrush.gui.state.session import Session
 from treebrush.gui.threads.background import QUEUED
 from treebrush.gui.widgets.batch_form import BatchForm, push_button
 from treebrush.gui.widgets.controls import column, described, label, plain_tip, row
-from treebrush.project.storing.links import exists
+from treebrush.project.storing.links import Fingerprint
 
 WIDTH = 720
 PROGRESS_STEPS = 1000
@@ -26,9 +26,10 @@ INTRODUCTION = (
 class BatchDialog(QDialog):
     """It is not modal, and closing it leaves the batch running."""
 
-    def __init__(self, session: Session, parent: QWidget) -> None:
+    def __init__(self, session: Session, seen: Callable[[], Mapping[Path, Fingerprint]], parent: QWidget) -> None:
+        """`seen` gives the project's images as they were when painted on."""
         super().__init__(parent)
-        self.session = session
+        self.session, self._seen = session, seen
         self.run: BatchRun | None = None
         self._listed = 0
         self._other_work = False  # the form is cleared once no batch runs
@@ -109,9 +110,9 @@ class BatchDialog(QDialog):
         self.resize(self.width(), self._layout.totalHeightForWidth(self.width()))
 
     def _start(self) -> None:
-        if (order := self.form.order) and self._may_write_in(order.folder):
+        if order := self.form.order:
             self._drop_run()
-            self.run = BatchRun(self.session, order, self._datasets, self)
+            self.run = BatchRun(self.session, order, self._datasets, self._seen(), self)
             self.run.changed.connect(self._refresh)
             self.run.changed.connect(self._tell_failure)
             self.run.doubted.connect(self._ask_for_dataset, QUEUED)
@@ -129,12 +130,6 @@ class BatchDialog(QDialog):
             name = first.choices[index]
             self._datasets |= {path: name for path, doubt in doubts.items() if name in doubt.choices}
             self._start()
-
-    def _may_write_in(self, folder: Path) -> bool:
-        """The batch spares others' images. Tables that lie there and are no batch's may be exported measurements."""
-        from treebrush.project.batches.ledger import LEDGER_FOLDER
-
-        return exists(folder / LEDGER_FOLDER) or dialogs.may_replace(self, (folder / name for name in REPORT_FILES))
 
     def _drop_run(self) -> None:
         if self.run:
@@ -188,7 +183,7 @@ class BatchDialog(QDialog):
         self.progress.setMaximum(0 if running and run and not run.total else PROGRESS_STEPS)
         self.progress.setValue(round(PROGRESS_STEPS * run.done / run.total) if run and run.total else 0)
         self.status.setText(_describe(run) if run else INTRODUCTION)
-        self.summary.setText(run.summary if run and run.complete else "")
+        self.summary.setText("\n".join(filter(None, (run.summary, *run.remarks))) if run and run.complete else "")
         self.summary.setVisible(bool(self.summary.text()))
         if run:
             self._list_notes(run)
@@ -223,7 +218,7 @@ class BatchDialog(QDialog):
 def _describe(run: BatchRun) -> str:
     if run.error:
         return run.error
-    so_far = f"{len(run.outcomes):,} of {run.total:,}"
+    so_far = f"{int(run.done):,} of {run.total:,}"
     if run.running:
         if run.job.cancelled.is_set():
             return "Stopping…"
@@ -242,5 +237,4 @@ def _describe(run: BatchRun) -> str:
         "failed": counts["failed"],
         "flagged": flagged,
     }
-    strays = " The folder also holds masks of other runs, which the tables leave out." * bool(run.strays)
-    return f"Finished: {', '.join(f'{count:,} {what}' for what, count in parts.items() if count)}.{strays}"
+    return f"Finished: {', '.join(f'{count:,} {what}' for what, count in parts.items() if count)}."

@@ -19,6 +19,7 @@ from treebrush.gui.state.session import Session
 from treebrush.gui.widgets.controls import column, described, holder, label, row
 from treebrush.gui.widgets.lengths import PIXEL_SIZE_TIP, LengthField, size_words
 from treebrush.project.editing.calibration import typed_size
+from treebrush.project.images.exclusion import remark_on_unshared
 from treebrush.project.project import ImageEntry
 
 FORMATS = {"As suits each image": None, "PNG": "png", "TIFF": "tif", "OME-Zarr": "zarr"}
@@ -134,7 +135,9 @@ class BatchForm(QWidget):
             self.brightness.setChecked(project.match_brightness)
         places = set(inputs)
         held = [each for each in project.images if not inputs or places & {each.path, each.path.parent}]
-        self.left_out.setText(_left_out(held, own_model=model is None and trained))
+        others = model is None and (inputs or not all(each.excluded for each in project.images))
+        unshared = remark_on_unshared(project.images) if others else ""
+        self.left_out.setText(f"{_left_out(held, own_model=model is None and trained)} {unshared}".strip())
         self._rows.setRowVisible(self.left_out, bool(self.left_out.text()))
         self._rows.setRowVisible(self._scale_box, bool(model or trained))
         self.pixel_size.setVisible(bool(model or inputs))  # the project's images get theirs under Measure

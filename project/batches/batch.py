@@ -3,11 +3,10 @@
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from copy import copy
-from dataclasses import asdict, dataclass, replace
-from datetime import UTC, datetime
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
@@ -16,22 +15,28 @@ from treebrush.algorithms.compute.threads import Cancelled, parallel_map, spans,
 from treebrush.algorithms.errors import InputError
 from treebrush.formats.atomic import PathLike, is_disk_full
 from treebrush.formats.image import AmbiguousImage, Image, PixelSize
-from treebrush.formats.images import is_folder
+from treebrush.formats.images import IMAGE_SUFFIXES, is_folder
+from treebrush.formats.ledger import Draft, locked_ledger
 from treebrush.formats.masks import check_mask_path, check_values_path
-from treebrush.formats.model_file import SavedModel
-from treebrush.formats.outputs import output_folder, remove_drafts
+from treebrush.formats.model_file import Exclusion, SavedModel
+from treebrush.formats.packing import pack
 from treebrush.formats.reading import MAX_PIECE_PIXELS
 from treebrush.formats.units import converted
 from treebrush.project.batches.applying import Application, Options, connected
-from treebrush.project.batches.gathering import RECORD, clear_gathered, write_gathered
-from treebrush.project.batches.ledger import POSTERIORS_ENDING, Ledger, Receipt, output_names
+from treebrush.project.batches.file_names import POSTERIORS_ENDING, RECORD
+from treebrush.project.batches.gathering import gathered_names, names_needed, write_gathered
+from treebrush.project.batches.receipts import Claim, Receipt, Receipts, state_of
+from treebrush.project.batches.record import FileRecord, without_folders, write_record
+from treebrush.project.batches.remarks import remarks_on
 from treebrush.project.batches.survey import Survey
+from treebrush.project.batches.upgrading import adopt_old_results
 from treebrush.project.images.conversion import Outline
+from treebrush.project.images.names import distinct_names
 from treebrush.project.images.sources import open_source, source_state, source_warnings
 from treebrush.project.project import ImageEntry
 from treebrush.project.results.finishing import pixel_count
 from treebrush.project.results.writing import result_writer
-from treebrush.project.storing.links import exists
+from treebrush.project.storing.links import exists, link_to
 
 TIFF_INPUTS = (".tif", ".tiff", ".btf", ".tf8", ".svs")
 SMALL_VALUES = 5_000_000  # images up to this size run side by side, one on each core; larger ones share the cores
@@ -43,7 +48,7 @@ WAITING_BYTES = 64 << 20  # a PNG is decoded as it is opened, so a larger one wa
 class Outcome:
     source: Path
     status: Literal["done", "kept", "failed"]  # kept from an earlier run
-    mask: Path | None = None
+    mask: Path | None = None  # one that replaces an earlier run's lies in a hidden folder until this run has ended
     messages: tuple[str, ...] = ()  # why it failed, or warnings
     doubt: AmbiguousImage | None = None  # if it failed for want of an answer
 
@@ -56,10 +61,10 @@ class Progress:
 
 @dataclass(frozen=True)
 class _Job:
+    number: int
     entry: ImageEntry
-    label: str
-    stem: str
-    recipe: str
+    label: str  # its name in the tables
+    stem: str = ""  # of its files
 
 
 class Batch:
@@ -72,72 +77,48 @@ class Batch:
         folder: PathLike,
         options: Options | None = None,
         model_name: str = "",
+        left_out: Sequence[Path] = (),
     ) -> None:
+        """`left_out` is what else the inputs' folders hold, for the record."""
         self._saved, self._folder, self._options, self._name = saved, Path(folder), options or Options(), model_name
-        by_path = {Path(os.path.abspath(entry.path)): entry for entry in entries}  # noqa: PTH100 (links keep their names)
-        _check_paths(self._folder, list(by_path))
-        self._ledger, self._version = Ledger(self._folder), version("treebrush")
-        uses = Counter(path.name for path in by_path)
-        # Unnamed pages are grey as slices and never as channels, so only one reading can fit the model.
-        pages = "slices" if saved.traits.grey else "channels"
-        self._jobs = []
-        for (path, entry), stem in zip(by_path.items(), self._ledger.stems(list(by_path)), strict=True):
-            label = path.name if uses[path.name] == 1 else str(entry.path)
-            link = replace(entry, path=path, options={"pages": pages, **entry.options})
-            made_by = saved.digest, self._version, self._options, sorted(link.options.items()), link.pixel_size
-            recipe = hashlib.sha256(ascii((made_by, label, str(path), source_state(path))).encode()).hexdigest()
-            self._jobs.append(_Job(link, label, stem, recipe))
+        self._jobs, self._left_out = _jobs_for(entries, saved), left_out
+        _check_paths(self._folder, [job.entry.path for job in self._jobs])
+        self._version = version("treebrush")
+        self._first_reader = {_file_of(job, job.entry.path): job.number for job in reversed(self._jobs)}
+        self._read: dict[tuple[str, str], int] = {}  # multi-file images' files, and the job that has each
+        self.outcomes: list[Outcome] = []  # once the run has ended; the other files of a multi-file image have none
+        self.remarks: list[str] = []  # on the run as a whole, likewise
 
     def __len__(self) -> int:
         return len(self._jobs)
 
-    @property
-    def strays(self) -> list[str]:
-        """Masks that earlier runs left in the folder for other inputs. They are in none of this run's tables."""
-        own = {job.stem for job in self._jobs}
-        return [name for stem, claim in self._ledger.claims.items() if stem not in own for name in claim.outputs[:1]]
-
-    def steps(self, scheduler: str | None = None) -> Iterator[Progress]:
+    def steps(self, scheduler: str | None = None) -> Generator[Progress, None, None]:
         """Tables, contact sheet and record are written after the last outcome, unless every file failed."""
-        outcomes: dict[str, Outcome] = {}
-        with connected(scheduler) as cluster, output_folder(self._folder):
-            gathered = self._discard_stale()
+        with connected(scheduler) as cluster, locked_ledger(self._folder) as ledger:
+            receipts = Receipts(ledger)
+            adopt_old_results(receipts)
+            ledger.check(names_needed(len(self)))
+            stems = receipts.stems([job.entry for job in self._jobs])
+            ended: list[tuple[_Job, Outcome]] = []
             for start, stop in spans(len(self), FILES_PER_THREAD * thread_count() if thread_count() > 1 else 1):
-                jobs = self._jobs[start:stop]
-                runs = [self._guarded(job, cluster) for job in jobs]
+                jobs = [replace(job, stem=stems[job.number]) for job in self._jobs[start:stop]]
+                runs = [self._guarded(job, receipts, cluster) for job in jobs]
                 for job, first, rest in zip(jobs, parallel_map(next, runs), runs, strict=True):
                     event = first
-                    while not isinstance(event, Outcome):
-                        yield Progress(len(outcomes) + event)
+                    while isinstance(event, float):
+                        yield Progress(job.number + event)
                         event = next(rest)
-                    if gathered and event.mask:
-                        clear_gathered(self._folder)
-                        gathered = False
-                    outcomes[job.stem] = event
-                    yield Progress(len(outcomes), event)
-            if stems := [stem for stem, outcome in outcomes.items() if outcome.mask]:
-                write_gathered(self._ledger, stems, self._saved.legend, self._record(outcomes))
+                    ended += [(job, event)] if event else []
+                    yield Progress(job.number + 1, event)
+            if any(outcome.mask for _, outcome in ended):
+                self._finish(ended, receipts)
+            self.outcomes = [replace(each, mask=each.mask and self._folder / each.mask.name) for _, each in ended]
 
-    def _discard_stale(self) -> bool:
-        """So that a cancelled run leaves nothing that another model made. True if an earlier run's tables may remain.
-
-        Those stay until this run has a mask, so that a mistyped input costs nothing.
-        """
-        ledger = self._ledger
-        stems = [job.stem for job in self._jobs if not ledger.is_done(job.stem, job.recipe)]
-        stale = [stem for stem in stems if stem in ledger.claims]
-        if stale:
-            clear_gathered(self._folder)  # first, since Windows may refuse: a spreadsheet holds its file
-        for stem in stale:
-            ledger.discard(stem)
-        remove_drafts(self._folder, (name for stem in stems for name in output_names(stem)))
-        return not stale and (bool(ledger.claims) or (self._folder / RECORD).exists())
-
-    def _guarded(self, job: _Job, cluster: Any) -> Iterator[float | Outcome]:
+    def _guarded(self, job: _Job, receipts: Receipts, cluster: Any) -> Iterator[float | Outcome | None]:
         """The shares that are done, then the outcome. A small image gives only its outcome."""
         try:
             # Returned and not yielded, or the image and its mask would be held for as long as this generator is.
-            outcome = yield from self._process(job, cluster)
+            outcome = yield from self._process(job, receipts, cluster)
         except Cancelled:
             raise
         except Exception as error:  # whatever is wrong with one file, the others go on
@@ -152,11 +133,22 @@ class Batch:
             outcome = Outcome(job.entry.path, "failed", None, (message,), doubt)
         yield outcome
 
-    def _process(self, job: _Job, cluster: Any) -> Generator[float, None, Outcome]:
-        entry, ledger, options = job.entry, self._ledger, self._options
-        if job.stem in ledger.claims and (kept := ledger.read(job.stem, Receipt)):
-            return Outcome(entry.path, "kept", self._folder / kept.outputs[0], kept.warnings)
+    def _process(self, job: _Job, receipts: Receipts, cluster: Any) -> Generator[float, None, Outcome | None]:
+        entry, options, path = job.entry, self._options, job.entry.path
+        if self._read.get(_file_of(job, path), job.number) != job.number:
+            return None
+        claim = receipts.claim_for(entry)
+        recipe = self._recipe(job, claim)
+        if kept := receipts.current(job.stem, recipe, path):
+            outcome = Outcome(path, "kept", receipts.folder_of(job.stem) / kept.outputs[0], kept.warnings)
+            return outcome if self._takes(job, (path.parent / link for link in kept.parts)) else None
         image = open_source(entry)
+        if not self._takes(job, image.parts):
+            return None
+        if misfit := entry.misfit(image):
+            raise InputError(f"{misfit} Put the original image back.")
+        links = tuple(link_to(file, path.parent) for file in image.files if file != path)
+        state, names = state_of(path.parent, links), self._names(job, image, receipts)
         pixels, channels = pixel_count(image), len(image.channel_names)
         large = pixels * max(1, channels // 3) > SMALL_VALUES
         if large:
@@ -167,64 +159,113 @@ class Batch:
         outline = Outline.of(image, _with_depth(entry.pixel_size, image.pixel_size))
         application = Application(self._saved, entry, outline, options, image)
         image = replace(image, pixel_size=application.conversion.pixel_size)
-        paths, survey = self._targets(job, image), Survey(application, image, job.label)
-        with result_writer(image, self._saved.legend, *paths) as put:
+        folder, survey = receipts.ledger.new_folder(), Survey(application, image, job.label)
+        with result_writer(image, self._saved.legend, *(folder / name for name in names)) as put:
             for piece in survey.watch(application.pieces(cluster)):
                 put(piece)
                 if large:
                     yield survey.share_done
-            found = (*survey.warnings(), *source_warnings(entry)), survey.reports(), survey.thumbnail()
-            ledger.reserve(job.stem)
-        names = tuple(path.name for path in paths)
-        ledger.write(job.stem, Receipt(str(entry.path), job.recipe, names, ledger.state_of(names), *found))
-        return Outcome(entry.path, "done", paths[0], found[0])
+        written = dict.fromkeys(names, "") | dict(Draft.of(folder).checksums)
+        receipt = Receipt(
+            **vars(replace(claim, recipe=recipe, outputs=tuple(written), checksums=tuple(written.values()))),
+            parts=tuple(link_to(part, path.parent) for part in image.parts),
+            files=links,
+            state=state,
+            excluded=sum(application.excluded.counts.values()) if application.excluded else 0,
+            warnings=(*survey.warnings(), *source_warnings(entry)),
+            reports=survey.reports(),
+            thumbnail=survey.thumbnail(),
+        )
+        receipts.add(job.stem, receipt, folder)
+        return Outcome(path, "done", receipts.folder_of(job.stem) / names[0], receipt.warnings)
 
-    def _targets(self, job: _Job, image: Image) -> list[Path]:
+    def _takes(self, job: _Job, parts: Iterable[Path]) -> bool:
+        """Any file of a multi-file image opens all of it, so only the first of them among the inputs stands for it."""
+        keys = [] if job.entry.path.is_dir() else [_file_of(job, part) for part in parts]
+        first = min((job.number, *(self._first_reader.get(key, job.number) for key in keys)))
+        self._read |= dict.fromkeys(keys, first)
+        return first == job.number
+
+    def _recipe(self, job: _Job, claim: Claim) -> str:
+        entry = job.entry
+        marks = entry.excluded and pack(Exclusion.of(entry.excluded)), bool(entry.touch_ups or entry.measured)
+        read = job.label, claim.image, source_state(entry.path), sorted(entry.options.items()), entry.pixel_size, marks
+        return hashlib.sha256(ascii((self._saved.digest, self._version, self._options, read)).encode()).hexdigest()
+
+    def _names(self, job: _Job, image: Image, receipts: Receipts) -> list[str]:
+        """Names the mask and the posteriors, and refuses before the work if they or their forerunners may not go."""
         suffix = job.entry.path.suffix.lower()
         beyond_png = image.stack_axes or image.shape[0] * image.shape[1] > MAX_PIECE_PIXELS
-        usual = "zarr" if suffix == ".zarr" else "tif" if suffix in TIFF_INPUTS or beyond_png else "png"
-        kind = self._options.format or usual
-        paths = [self._folder / f"{job.stem}.{kind}"]
-        check_mask_path(paths[0], like=image)
+        as_tiff = suffix in TIFF_INPUTS or suffix not in IMAGE_SUFFIXES or beyond_png
+        kind = self._options.format or ("zarr" if suffix == ".zarr" else "tif" if as_tiff else "png")
+        names = [f"{job.stem}.{kind}"]
         if self._options.posteriors:
-            paths.append(self._folder / f"{job.stem}{POSTERIORS_ENDING}.{'zarr' if kind == 'zarr' else 'tif'}")
-            check_values_path(paths[1], like=image)
-        for path in paths:
-            self._ledger.check_free(job.stem, path)
-        return paths
+            names.append(f"{job.stem}{POSTERIORS_ENDING}.{'zarr' if kind == 'zarr' else 'tif'}")
+        receipts.ledger.check(dict.fromkeys((*names, *receipts.outputs(job.stem))))
+        for name, check in zip(names, (check_mask_path, check_values_path), strict=False):
+            check(self._folder / name, like=image)
+        return names
 
-    def _record(self, outcomes: dict[str, Outcome]) -> dict[str, object]:
-        saved = self._saved
-        return {
-            "treebrush": self._version,
-            "finished": datetime.now(UTC).isoformat(timespec="seconds"),
-            "model": {
-                "name": self._name,
-                "sha256": saved.digest,
-                "classes": saved.legend.names,
-                **asdict(saved.traits),
-            },
-            "settings": saved.settings.to_dict(),
-            "clean_up": saved.clean_up.to_dict(),
-            "brightness_matching": "asked" if self._options.match_brightness else saved.matching,
-            "options": asdict(self._options),
-            "files": [
-                {
-                    "source": each.source,
-                    "status": each.status,
-                    "mask": each.mask and each.mask.name,
-                    "messages": each.messages,
-                }
-                for each in outcomes.values()
-            ],
-            "left_by_other_runs": self.strays,
-        }
+    def _finish(self, ended: Sequence[tuple[_Job, Outcome]], receipts: Receipts) -> None:
+        ledger, files = receipts.ledger, {}
+        used = set(map(str, (real := self._folder.resolve(), *real.parents)))  # and so not left out
+
+        def gathered() -> Iterator[Receipt]:
+            for job, outcome in ended:
+                places = job.entry.path, self._folder / RECORD, Path.home() / RECORD
+                messages = tuple(without_folders(message, places) for message in outcome.messages)
+                file = files[job.label] = FileRecord(job.label, outcome.status, None, messages)
+                if outcome.mask:
+                    receipt = receipts.receipt(job.stem)
+                    used.update(os.path.realpath(job.entry.path.parent / link) for link in receipt.files)
+                    others = tuple(Path(link).name for link in receipt.files)
+                    files[job.label] = replace(
+                        file, mask=outcome.mask.name, excluded_pixels=receipt.excluded, other_files=others
+                    )
+                    yield receipt
+
+        groups = write_gathered(tables := ledger.new_folder(), gathered(), self._saved.legend)
+        for name, reports in groups.items():
+            files |= {
+                each.file: replace(files[each.file], unit=reports[0].unit, tables=name or ".") for each in reports
+            }
+        own = {job.stem for job, outcome in ended if outcome.mask}
+        masks = (claim.outputs[0] for stem, claim in receipts.claims.items() if stem not in own)
+        strays = [name for name in masks if exists(self._folder / name)]
+        left_out = distinct_names([path for path in self._left_out if os.path.realpath(path) not in used])
+        rest = {"left_out": left_out, "left_by_other_runs": strays}
+        record = ledger.new_folder()
+        write_record(record / RECORD, self._saved, self._name, self._options, list(files.values()), rest)
+        earlier = receipts.publish(draft := Draft.of(tables), Draft.of(record))
+        ledger.delete(set(gathered_names(self._folder)) - {*draft.checksums, RECORD})
+        self.remarks = remarks_on(self._saved, groups, left_out, strays, earlier)
+
+
+def _jobs_for(entries: Sequence[ImageEntry], saved: SavedModel) -> list[_Job]:
+    """Gives one job for each image, however often it is named. A file may hold several."""
+    images = {(Path(os.path.abspath(each.path)), each.options.get("dataset")): each for each in entries}  # noqa: PTH100 (links keep their names)
+    uses = Counter(path for path, _ in images)
+    labels = dict(zip(uses, distinct_names(list(uses)), strict=True))
+    # Unnamed pages are grey as slices and never as channels, so only one reading can fit the model.
+    pages = "slices" if saved.traits.grey else "channels"
+    return [
+        _Job(
+            number,
+            replace(entry, path=path, options={"pages": pages, **entry.options}, strokes={}, truth={}),
+            f"{labels[path]} ({dataset})" if dataset and uses[path] > 1 else labels[path],
+        )
+        for number, ((path, dataset), entry) in enumerate(images.items())
+    ]
+
+
+def _file_of(job: _Job, path: Path) -> tuple[str, str]:
+    return os.path.realpath(path), job.entry.options.get("dataset", "")
 
 
 def _check_paths(folder: Path, sources: Sequence[Path]) -> None:
     if not sources:
         raise InputError("There are no images to segment. Name image files, or a folder that holds some.")
-    if not any(map(exists, sources)):  # as on an unplugged drive; going on would delete their masks
+    if not any(map(exists, sources)):  # as on an unplugged drive
         raise InputError(f"{sources[0]} does not exist. Check the name and the folder.")
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Choose a folder for the results.")

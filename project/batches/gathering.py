@@ -1,63 +1,56 @@
-"""What a batch writes about all its images together: tables, a contact sheet and a record."""
+"""The tables and the contact sheet that a batch writes about all its images together."""
 
-import json
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+import math
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from treebrush.algorithms.compute.threads import check_cancelled
-from treebrush.formats.atomic import replacing
 from treebrush.formats.legend import Legend
-from treebrush.formats.outputs import remove_drafts
-from treebrush.formats.pictures.contact_sheet import Thumbnail, write_contact_sheets
+from treebrush.formats.pictures.contact_sheet import COLUMNS, ROWS, Thumbnail, write_contact_sheets
 from treebrush.formats.tables.report_files import write_reports
 from treebrush.formats.tables.report_names import REPORT_FILES
 from treebrush.formats.tables.reports import Report
-from treebrush.project.batches.ledger import SHEET_PAGE, SHEET_STEM, Ledger, Receipt
+from treebrush.project.batches.file_names import RECORD, SHEET_PAGE, SHEET_STEM
+from treebrush.project.batches.receipts import Receipt
 
-RECORD = "record.json"
 
-
-def write_gathered(ledger: Ledger, stems: Iterable[str], legend: Legend, record: Mapping[str, object]) -> None:
-    """From the receipts, which are read one at a time. The record comes last, and so shows that the run has ended."""
-    groups: list[list[Report]] = []
+def write_gathered(folder: Path, receipts: Iterable[Receipt], legend: Legend) -> dict[str, list[Report]]:
+    """Takes one receipt at a time. Returns the reports by the sub-folder of their tables, which is "" for the first."""
+    groups: dict[str, list[Report]] = {}
 
     def thumbnails() -> Iterator[Thumbnail]:
-        for stem in stems:
+        for receipt in receipts:
             check_cancelled()
-            if receipt := ledger.read(stem, Receipt):
-                for report in receipt.reports:
-                    _group_for(report, groups).append(report)
-                yield receipt.thumbnail
+            for report in receipt.reports:
+                groups.setdefault(_group_for(report, groups), []).append(report)
+            yield receipt.thumbnail
 
-    write_contact_sheets(ledger.folder / f"{SHEET_STEM}.png", thumbnails(), legend)
-    for group in groups:
-        # Areas in pixels, areas in µm² and volumes cannot share a table.
-        folder = ledger.folder / ("" if group is groups[0] else f"tables-{group[0].dimensions}d-{_word(group[0].unit)}")
-        folder.mkdir(exist_ok=True)
-        write_reports(folder, group)
-    with replacing(ledger.folder / RECORD) as draft:
-        draft.write_text(json.dumps(record, indent=2, default=str) + "\n", "utf-8")
+    write_contact_sheets(folder / f"{SHEET_STEM}.png", thumbnails(), legend)
+    for name, group in groups.items():
+        (folder / name).mkdir(exist_ok=True)
+        write_reports(folder / name, group)
+    return groups
 
 
-def clear_gathered(folder: Path) -> None:
-    others = list(folder.glob("tables-[23]d-*/"))
-    tables = [each / name for each in (folder, *others) for name in REPORT_FILES]
+def names_needed(images: int) -> list[str]:
+    """Names what a batch of so many images is sure to write besides its masks."""
+    pages = (f"{SHEET_STEM}-{page}.png" for page in range(2, math.ceil(images / (COLUMNS * ROWS)) + 1))
+    return [*REPORT_FILES, RECORD, f"{SHEET_STEM}.png", *pages]
+
+
+def gathered_names(folder: Path) -> list[str]:
+    """Names the folder's files that are called as a batch's tables, contact sheets and record are."""
+    tables = [each / name for each in (folder, *folder.glob("tables-[23]d-*/")) for name in REPORT_FILES]
     sheets = [path for path in folder.glob("*.png") if SHEET_PAGE.fullmatch(path.stem)]
-    for path in (*tables, *sheets, folder / RECORD):
-        path.unlink(missing_ok=True)
-    remove_drafts(folder, (*REPORT_FILES, f"{SHEET_STEM}.png", RECORD))
-    for each in others:
-        with suppress(OSError):  # the user has put something there
-            each.rmdir()
+    return [path.relative_to(folder).as_posix() for path in (*tables, *sheets, folder / RECORD) if path.exists()]
 
 
-def _group_for(report: Report, groups: list[list[Report]]) -> list[Report]:
-    for group in groups:
+def _group_for(report: Report, groups: dict[str, list[Report]]) -> str:
+    """Areas in pixels, areas in µm² and volumes cannot share a table."""
+    for name, group in groups.items():
         if group[0].dimensions == report.dimensions and report.in_unit(group[0].unit):
-            return group
-    groups.append([])
-    return groups[-1]
+            return name
+    return f"tables-{report.dimensions}d-{_word(report.unit)}" if groups else ""
 
 
 def _word(unit: str) -> str:

@@ -1,11 +1,12 @@
 """The excluded region, such as a microscope's data bar, which holds on other images only if the user chose that."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
 from treebrush.algorithms.strokes import Strokes, Tile
+from treebrush.project.images.names import listed
 from treebrush.project.project import ImageEntry, Project
 
 if TYPE_CHECKING:
@@ -27,6 +28,14 @@ def shared_exclusions(entries: Iterable[ImageEntry]) -> Shared:
 def excluded_on(project: Project, entry: ImageEntry, shape: tuple[int, int]) -> Strokes | None:
     """The image's own region, with those that are shared."""
     return joined(entry.excluded, shared_exclusions(project.images).get(shape))
+
+
+def remark_on_unshared(entries: Sequence[ImageEntry]) -> str:
+    """For a user who has excluded a caption strip on one image and may expect that on all; empty if any is shared."""
+    names = [entry.path.name for entry in entries if entry.excluded]
+    if not names or shared_exclusions(entries):
+        return ""
+    return f"What is excluded on {listed(names)} holds on no other image, unless you tick On all images under Exclude."
 
 
 def joined(first: Strokes | None, second: Strokes | None) -> Strokes | None:

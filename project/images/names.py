@@ -24,6 +24,15 @@ def listed(names: Sequence[str]) -> str:
     return ", ".join(names[:FEW]) + f" and {rest:,} more" * (rest > 0)
 
 
+def distinct_names(paths: Sequence[Path]) -> list[str]:
+    """Each file's name, with only as many of its folders as tell it from its namesakes."""
+    tails = [["/".join(path.parts[-count:]) for count in range(1, len(path.parts) + 1)] for path in paths]
+    uses = Counter(tail for own in tails for tail in own)
+    return [
+        next((tail for tail in own if uses[tail] == 1), path.as_posix()) for path, own in zip(paths, tails, strict=True)
+    ]
+
+
 def same_place(first: Path, second: Path) -> bool:
     """Whether two files that are yet to be written would be one, on any system."""
     return folded(str(first.resolve())) == folded(str(second.resolve()))

@@ -242,3 +242,18 @@ def test_a_mask_of_one_colour_on_black_has_a_background():
     PIL.Image.fromarray(np.uint8([[0, 0, 0], [200, 0, 0]])[scene() - 1]).save("a.png")
     run("a.png")
     assert column("classes", "pixels") == [580, 20]
+
+
+@pytest.mark.parametrize("name", ["summary.csv", "sizes.png", "a.objects.tif"])
+def test_only_its_own_unchanged_files_are_replaced(name):
+    save("a.png")
+    Path("out").mkdir()
+    for why in ("is not one of Treebrush's results", "has been changed"):
+        Path("out", name).write_text("mine")
+        before = {path: path.read_bytes() for path in Path("out").glob("*.*") if path.is_file()}
+        with pytest.raises(InputError, match=f"{name} {why}"):
+            run("a.png --min-pixels 5")
+        assert {path: path.read_bytes() for path in Path("out").glob("*.*") if path.is_file()} == before
+        Path("out", name).unlink()
+        run("a.png --min-pixels 5"), run("a.png")
+        assert len(column("objects", "area")) == 4

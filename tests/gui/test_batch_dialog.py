@@ -1,5 +1,7 @@
 """The batch dialog with every kind of input."""
 
+from dataclasses import replace
+
 import h5py
 import numpy as np
 import PIL.Image
@@ -7,6 +9,7 @@ import pytest
 import tifffile
 from driving import two_halves
 
+from treebrush.algorithms.strokes import Strokes
 from treebrush.gui.widgets.batch_dialog import BatchDialog
 from treebrush.project.batches import survey
 
@@ -141,3 +144,30 @@ def test_the_dialog_says_that_painted_images_come_out_otherwise(user, dialog):
     for inputs, painted in ((written(user, "flat"), False), (user.folder, True), ([user.session.entry.path], True)):
         pick(user, dialog, inputs)
         assert ("View as batch" in dialog.form.left_out.text()) == dialog.form.left_out.isVisible() == painted
+
+
+def test_a_region_is_offered_only_with_a_model_that_has_one(user, dialog):
+    strip = Strokes.from_array(np.indices((96, 128))[0] >= 90)
+    for shared in (False, True):
+        entry = replace(user.session.entry, excluded=strip, shares_excluded=shared)
+        user.session.edit(user.session.project.with_images([entry]), "region")
+        dialog.form.use(None)
+        pick(user, dialog, written(user, "flat"))
+        assert ("On all images" in dialog.form.left_out.text()) != shared
+        user.choose("Save the model", model := user.folder / f"{shared}.tbmodel")
+        user.choose("Apply a saved model", [model])
+        assert dialog.form.exclusion.isVisible() == dialog.form.exclusion.isChecked() == shared
+    tifffile.imwrite(path := user.folder / "in/same.tif", two_halves()[0])
+    pick(user, dialog, [path])
+    for excluded in (6 * 128, 0):
+        run(user, dialog)
+        assert np.sum(tifffile.imread(dialog.run.order.folder / "same.tif") == 0) == excluded
+        dialog.form.exclusion.click()
+
+
+def test_every_file_of_a_folder_is_accounted_for(user, dialog):
+    written(user, "flat")[0].rename(user.folder / "in/a.lsm")
+    (user.folder / "in/b.czi").write_bytes(b"ZISRAWFILE" + bytes(99))
+    (user.folder / "in/notes.txt").write_text("Tuesday")
+    pick(user, dialog, user.folder / "in")
+    assert run(user, dialog) == "Finished: 1 segmented, 1 failed." and "notes.txt" in dialog.summary.text()

@@ -19,6 +19,7 @@ from treebrush.gui import dialogs
 from treebrush.gui.features import recovery, saving
 from treebrush.gui.features.measuring import MeasurePanel
 from treebrush.gui.features.opening import open_paths, start
+from treebrush.gui.features.relinking import ACCEPT, LinkWatcher
 from treebrush.gui.features.sorting import SortPanel
 from treebrush.gui.widgets.batch_dialog import BatchDialog
 from treebrush.project.models import predict, read_model
@@ -94,8 +95,8 @@ def test_a_batch_of_other_images_spares_the_last_results_and_exported_tables(use
     assert all(areas(user.folder / name / "treebrush-results/classes.csv", f"{name}.png") for name in "ab")
     user.choose("Export measurements", user.folder / "a")
     click(user, dialog.form.buttons["Choose"], user.folder / "a")
-    click(user, dialog.buttons["Start"], "Keep them")
-    assert "classes.csv" in user.questions[-1] and areas(user.folder / "a/classes.csv", "image.png")
+    click(user, dialog.buttons["Start"])
+    assert "classes.csv is not one of" in dialog.status.text() and areas(user.folder / "a/classes.csv", "image.png")
 
 
 def test_the_batch_dialog_says_what_it_ignores_and_leads_to_what_needs_a_look(user):
@@ -118,6 +119,19 @@ def test_the_batch_dialog_says_what_it_ignores_and_leads_to_what_needs_a_look(us
     tall = dialog.height()
     user.choose("Close", "Discard")
     assert dialog.height() < tall - 150
+
+
+def test_neither_a_batch_nor_a_model_learns_from_an_overwritten_image_until_the_user_accepts_it(user):
+    user.open_painted()
+    PIL.Image.fromarray(two_halves()[0][:, ::-1]).save(user.session.image.path)
+    user.choose("Save the model", user.folder / "m.tbmodel")
+    assert "changed since it was painted on" in user.problems.pop() and not (user.folder / "m.tbmodel").exists()
+    dialog = batch_dialog(user)
+    click(user, dialog.buttons["Start"])
+    assert "changed since it was painted on" in dialog.status.text() and user.problems.pop()
+    click(user, user.window.findChild(LinkWatcher).notice.buttons[ACCEPT])
+    click(user, dialog.buttons["Start"])
+    assert dialog.status.text().startswith("Finished: 1 segmented")
 
 
 def test_a_batch_that_fails_behind_its_closed_dialog_says_so(user):

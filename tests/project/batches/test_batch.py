@@ -1,4 +1,3 @@
-import csv
 import errno
 import gc
 import hashlib
@@ -12,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import tifffile
+from batch_runs import PIXELS, SHAPE, TRUTH, rows, statuses
 from numpy.testing import assert_array_equal
 from specimens import blobs, loaded, photographed, saved, scribbled, wrong
 
@@ -24,30 +24,10 @@ from treebrush.formats.image import Image, PixelSize
 from treebrush.formats.images import read_image
 from treebrush.formats.model_file import Exclusion
 from treebrush.formats.strokes import read_mask
-from treebrush.project.batches import batch, ledger, survey
+from treebrush.project.batches import batch, survey
 from treebrush.project.batches.batch import Batch
 from treebrush.project.images.sources import entries_for
 from treebrush.project.models import Options, apply_model, predict, read_model, train_model, write_model
-
-SHAPE = 96, 128
-TRUTH = blobs(SHAPE, 7)
-PIXELS = photographed(TRUTH, 7)
-
-
-@pytest.fixture(scope="module")
-def model(tmp_path_factory):
-    folder, truths = tmp_path_factory.mktemp("training"), [blobs(SHAPE, seed) for seed in range(2)]
-    images = [saved(folder / f"{k}.png", photographed(truth, k)) for k, truth in enumerate(truths)]
-    return train_model(images, [saved(folder / f"{k}.strokes.png", scribbled(t)) for k, t in enumerate(truths)])
-
-
-def rows(path):
-    with path.open(encoding="utf-8-sig") as file:
-        return list(csv.DictReader(file))
-
-
-def statuses(outcomes):
-    return [outcome.status for outcome in outcomes]
 
 
 def test_a_model_file_gives_the_same_masks_and_is_small(model, tmp_path):
@@ -119,67 +99,6 @@ def test_a_batch_goes_past_a_bad_file_keeps_namesakes_apart_and_gathers_its_tabl
     assert loaded(tmp_path / "out/contact-sheet.png").std() > 10
 
 
-def test_a_batch_resumes_and_keeps_nothing_stale(model, tmp_path):
-    inputs, out = (
-        [saved(tmp_path / f"in/{k}.png", photographed(blobs((40, 40), k))) for k in range(4)],
-        tmp_path / "out",
-    )
-    assert statuses(apply_model(model, inputs[:2], out)) == ["done"] * 2
-    assert statuses(apply_model(model, inputs, out)) == ["kept", "kept", "done", "done"]
-    table = rows(out / "objects.csv")
-    (out / "0.png").unlink()
-    os.utime(inputs[1], (1, 1))
-    (out / ".receipts/2.receipt").write_text("damaged")
-    assert statuses(apply_model(model, inputs, out)) == ["done", "done", "done", "kept"]
-    assert rows(out / "objects.csv") == table
-    other = replace(model, settings=Settings(repetitions=0))
-    inputs[3].write_text("no longer an image")
-    steps = Batch(other, entries_for(inputs), out).steps()
-    next(steps), steps.close()
-    assert not (out / "3.png").exists()
-    assert not (out / "classes.csv").exists()
-    assert statuses(apply_model(other, inputs, out))[0] == "kept"
-    assert_array_equal(loaded(out / "2.png"), predict(other, loaded(inputs[2])))
-
-
-def test_a_later_run_does_not_overwrite_a_namesakes_mask(model, tmp_path):
-    runs = [apply_model(model, [saved(tmp_path / day / "a.png", PIXELS)], tmp_path / "out") for day in ("mon", "tue")]
-    assert [outcome.mask.name for (outcome,) in runs] == ["a.png", "a_2.png"]
-
-
-def test_a_file_that_no_batch_wrote_is_never_replaced(model, tmp_path):
-    inputs = [saved(tmp_path / "tuesday" / name, PIXELS) for name in ("a.png", "b.png")]
-    mondays = saved(tmp_path / "monday/a.png", PIXELS // 2)
-    for _ in range(2):
-        first, second = apply_model(model, inputs, tmp_path / "monday")
-        assert "not from a batch" in first.messages[0] and second.mask
-        assert_array_equal(loaded(mondays), PIXELS // 2)
-
-
-def test_a_run_goes_on_from_whatever_a_kill_or_a_copy_has_left(model, tmp_path, monkeypatch):
-    inputs, out = [saved(tmp_path / f"in/{k}.png", PIXELS[:40]) for k in range(2)], tmp_path / "out"
-    with monkeypatch.context() as killed:
-        killed.setattr(ledger.Ledger, "write", lambda *_: 1 / 0)
-        apply_model(model, inputs, out)
-    (out / ".0123abcd.part.0.posteriors.tif").touch(), (out / ".0123abcd.part.1.zarr").mkdir()
-    (out / ".0123abcd.part.of-another-run.png").touch()
-    assert statuses(apply_model(model, inputs, out)) == ["done"] * 2
-    assert [path.name for path in out.glob(".*.part.*")] == [".0123abcd.part.of-another-run.png"]
-    os.utime(out / "0.png", (1, 1))
-    assert statuses(apply_model(model, inputs, out)) == ["done", "kept"]
-
-
-def test_a_mistyped_or_unplugged_input_costs_no_results(model, tmp_path):
-    path, out = saved(tmp_path / "in/a.png", PIXELS), tmp_path / "out"
-    apply_model(model, [path], out)
-    before = set(out.rglob("*"))
-    path.rename(path.with_name("b.png")).write_text("no image")
-    with pytest.raises(InputError, match="does not exist"):
-        apply_model(model, [path], out)
-    assert statuses(apply_model(model, [path.parent], out)) == ["failed"]
-    assert set(out.rglob("*")) == before
-
-
 @pytest.mark.parametrize("cause", [(errno.ENOSPC, "No space left on device"), ("5120 requested and 512 written",)])
 def test_a_full_disk_ends_the_run(model, tmp_path, monkeypatch, cause):
     def full(descriptor):
@@ -249,15 +168,15 @@ def test_the_excluded_region_and_clean_up_travel(model, tmp_path):
     bar = np.zeros(SHAPE, np.uint8)
     bar[80:] = 1
     traits = replace(model.traits, pixel_size=PixelSize(0.5, 0.5, "µm", "typed"))
-    exclusions = (Exclusion.of(Strokes.from_array(bar)),)
-    write_model(tmp_path / "m", replace(model, traits=traits, exclusions=exclusions, clean_up=CleanUp(min_pixels=300)))
+    model = replace(model, exclusions=(Exclusion.of(Strokes.from_array(bar)),))
+    write_model(tmp_path / "m", replace(model, traits=traits, clean_up=CleanUp(min_pixels=300)))
     inputs = [saved(tmp_path / "in/a.png", PIXELS), saved(tmp_path / "in/b.png", PIXELS[:90])]
     first, second = apply_model(tmp_path / "m", inputs, tmp_path / "out")
     assert_array_equal(loaded(first.mask) == 0, bar)
     assert "another size" in second.messages[0]
     areas = [float(row["area"]) for row in rows(tmp_path / "out/classes.csv") if row["file"] == "a.png"]
     assert sum(areas) == 80 * 128  # the file has no pixel size, and gets none from the model
-    raw = predict(replace(model, exclusions=exclusions), PIXELS)
+    raw = predict(model, PIXELS)
     assert_array_equal(loaded(first.mask), clean(raw, CleanUp(min_pixels=300)))
     assert (loaded(first.mask) != raw).any()
     assert min(int(row["pixels"]) for row in rows(tmp_path / "out/objects.csv")) >= 300
