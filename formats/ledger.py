@@ -15,7 +15,7 @@ from pathlib import Path
 from treebrush.algorithms.compute.threads import parallel_map
 from treebrush.algorithms.errors import InputError
 from treebrush.formats.atomic import check_target, explaining_write_errors, sync
-from treebrush.formats.outputs import output_folder, remove
+from treebrush.formats.outputs import output_folder
 
 OWN_FOLDER = ".receipts"
 LEDGER, LOCK, DRAFTS = "ledger.jsonl", "lock", "drafts"
@@ -97,13 +97,18 @@ class Ledger:
                         target.rename(self.new_folder() / target.name)
                     source.replace(target)
 
+    def move(self, names: Iterable[str], folder: Path) -> None:
+        """Moves those of the files that are ours into another folder."""
+        for name in filter(self.is_ours, names):
+            with explaining_write_errors(self.folder / name):
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                (self.folder / name).rename(folder / name)
+            with suppress(OSError):  # a sub-folder goes once it is empty
+                (self.folder / name).parent.rmdir()
+
     def delete(self, names: Iterable[str]) -> None:
-        """Deletes those of the files that are ours, and the sub-folders that this leaves empty."""
-        for path in (self.folder / name for name in names if self.is_ours(name)):
-            with explaining_write_errors(path):
-                remove(path)
-            with suppress(OSError):
-                path.parent.rmdir()
+        """Deletes those of the files that are ours, when the run ends."""
+        self.move(names, self.own / DRAFTS / secrets.token_hex(4))
 
 
 @contextmanager

@@ -17,6 +17,8 @@ from treebrush.project.images.exclusion import excluded_on
 from treebrush.project.images.names import listed
 from treebrush.project.project import ImageEntry
 
+NAME_LETTERS = 20  # so that the toolbar holds them
+
 
 class RegionTool(Polygon):
     field = ""  # of the image's entry
@@ -117,7 +119,7 @@ class Exclude(RegionTool):
         self.share.setChecked(bool(entry and entry.shares_excluded))
         sharing = (each for each in project.images if each.shares_excluded and each is not entry)
         names = [each.path.name for each in sharing if image and each.excluded and each.excluded.shape == image.shape]
-        self.origin.setText(f"With that of {shortened(listed(names))}" if names else "")
+        self.origin.setText(f"Plus the region of {shortened(listed(names), NAME_LETTERS)}" if names else "")
 
 
 class OwnRegion(RegionTool):

@@ -137,7 +137,7 @@ class BatchForm(QWidget):
         held = [each for each in project.images if not inputs or places & {each.path, each.path.parent}]
         others = model is None and (inputs or not all(each.excluded for each in project.images))
         unshared = remark_on_unshared(project.images) if others else ""
-        self.left_out.setText(f"{_left_out(held, own_model=model is None and trained)} {unshared}".strip())
+        self.left_out.setText(f"{_left_out(held, own_model=model is None and trained)}\n{unshared}".strip())
         self._rows.setRowVisible(self.left_out, bool(self.left_out.text()))
         self._rows.setRowVisible(self._scale_box, bool(model or trained))
         self.pixel_size.setVisible(bool(model or inputs))  # the project's images get theirs under Measure

@@ -236,8 +236,7 @@ class Batch:
         rest = {"left_out": left_out, "left_by_other_runs": strays}
         record = ledger.new_folder()
         write_record(record / RECORD, self._saved, self._name, self._options, list(files.values()), rest)
-        earlier = receipts.publish(draft := Draft.of(tables), Draft.of(record))
-        ledger.delete(set(gathered_names(self._folder)) - {*draft.checksums, RECORD})
+        earlier = receipts.publish(Draft.of(tables), Draft.of(record), gathered_names(self._folder))
         self.remarks = remarks_on(self._saved, groups, left_out, strays, earlier)
 
 

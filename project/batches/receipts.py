@@ -155,22 +155,23 @@ class Receipts:
         with reading(path), path.open("rb") as file:
             return unpack(file, Receipt)
 
-    def publish(self, tables: Draft, record: Draft) -> Path | None:
-        """Ends a run. A mask whose image has since been overwritten goes into a new sub-folder, which is returned."""
+    def publish(self, tables: Draft, record: Draft, old_tables: Sequence[str]) -> Path | None:
+        """Ends a run. Masks whose images were overwritten move, with the old tables, into a folder that is returned."""
         ledger, waiting = self.ledger, self._waiting
-        ledger.check(record.checksums)
-        ledger.check(name for stem, claim in waiting.items() for name in (*claim.outputs, *self.outputs(stem)))
-        ledger.publish(tables)  # first, since Windows may refuse: a spreadsheet holds its file
+        names = {stem: {*claim.outputs, *self.outputs(stem)} for stem, claim in waiting.items()}
+        ledger.check(itertools.chain(tables.checksums, record.checksums, *names.values()))
         folders = (ledger.folder / f"{EARLIER}-{number}" for number in itertools.count(1))
         earlier = next(folder for folder in folders if not os.path.lexists(folder))
-        for stem, claim in waiting.items():
-            if stem not in self.claims or self.claims[stem].image != claim.image:
-                _move([ledger.folder / name for name in {*self.outputs(stem), *claim.outputs}], earlier)
+        others = [stem for stem in waiting if stem not in self.claims or self.claims[stem].image != waiting[stem].image]
+        if others:
+            ledger.move(itertools.chain(old_tables, *map(names.__getitem__, others)), earlier)
+        ledger.publish(tables)  # first, since Windows may refuse: a spreadsheet holds its file
         ledger.publish(*(_draft(self._places(stem, True)[0], claim) for stem, claim in waiting.items()), record)
         for stem, claim in waiting.items():
             ledger.delete(set(self.outputs(stem)) - set(claim.outputs))
             with explaining_write_errors(ledger.own):
                 self._places(stem, True)[1].replace(self._places(stem, False)[1])
+        ledger.delete(set(old_tables) - {*tables.checksums, *record.checksums})
         shutil.rmtree(ledger.own / WAITING, ignore_errors=True)
         self._waiting = {}
         return earlier if earlier.exists() else None
@@ -207,13 +208,6 @@ def _write(path: Path, receipt: Receipt) -> None:
 
 def _draft(folder: Path, claim: Claim) -> Draft:
     return Draft(folder, dict(zip(claim.outputs, claim.checksums, strict=True)))
-
-
-def _move(paths: Iterable[Path], folder: Path) -> None:
-    for path in filter(exists, paths):
-        with explaining_write_errors(folder / path.name):
-            folder.mkdir(exist_ok=True)
-            path.rename(folder / path.name)
 
 
 def _names_its_own(stem: str, claim: Claim) -> bool:

@@ -28,9 +28,9 @@ def remarks_on(
             "so some masks are wrong. Train it again."
         )
     if left_out:
-        remarks.append(f"Left out, as sub-folders or no images: {listed(left_out)}.")
+        remarks.append(f"Left out, since they are folders or not images: {listed(left_out)}.")
     if strays:
         remarks.append(f"The folder also holds masks of other runs, which the tables leave out: {listed(strays)}.")
     if earlier:
-        remarks.append(f"Masks that may be of other images with the same names were moved to {earlier.name}.")
+        remarks.append(f"Earlier results, whose images may have been overwritten since, are now in {earlier.name}.")
     return remarks

@@ -151,7 +151,8 @@ def test_the_mask_of_an_overwritten_image_is_set_aside(model, inputs, out):
     for day in range(3):
         apply_model(model, [drawn(inputs[0], day)], out)
     for day, folder in enumerate(("earlier-1", "earlier-2", ".")):
-        assert_array_equal(loaded(out / folder / "0.png"), predict(model, loaded(drawn(inputs[0], day))))
+        assert_array_equal(mask := loaded(out / folder / "0.png"), predict(model, loaded(drawn(inputs[0], day))))
+        assert int(rows(out / folder / "classes.csv")[0]["pixels"]) == np.sum(mask == 1)
 
 
 def test_inputs_that_fail_cost_no_results(model, other, inputs, out):
@@ -244,4 +245,4 @@ def test_a_folder_of_the_first_release_is_taken_over_but_for_what_was_edited(mod
         return
     masks = [each.mask and each.mask.name for each in apply_model(model, inputs, out)]
     assert masks == ["0.png", "1.png" if edited == "nothing" else None, "2.png"]
-    assert contents(out / "earlier-1") == dict.fromkeys(filter(None, masks), b"old") and rows(out / "summary.csv")
+    assert contents(out / "earlier-1") == {name: old for name, old in before.items() if name != edited}
