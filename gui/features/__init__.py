@@ -7,6 +7,7 @@ from treebrush.gui.features import (
     deep,
     editing,
     exporting,
+    field_focus,
     finishing,
     guidance,
     images,
@@ -65,4 +66,5 @@ FEATURES = (
     suggesting.install,
     welcome.install,
     tab_order.install,
+    field_focus.install,
 )

@@ -15,7 +15,6 @@ def install(window: Window) -> None:
     canvas, session = window.canvas, window.session
     size = BrushSize()
     size.box.valueChanged.connect(lambda: canvas.update())
-    size.box.lineEdit().returnPressed.connect(canvas.setFocus)
     for tool in (Brush(canvas, size), Eraser(canvas, size), Polygon(canvas), Flood(canvas), PanTool(canvas)):
         window.add_tool(tool)
     window.menus.add("Tools/size", "Smaller brush", ("[", ","), "Paint thinner lines", size.shrink)
