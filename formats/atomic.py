@@ -5,6 +5,7 @@ import os
 import re
 import secrets
 import shutil
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -53,6 +54,7 @@ def replacing(path: PathLike, protect: Protected = ()) -> Iterator[Path]:
             with suppress(OSError):  # a new file, or a disk without permissions
                 shutil.copymode(target, temporary)
             temporary.replace(target)
+            sync_folder(target.parent)
         except InputError as error:  # from a writer that took the draft for its target
             error.args = (str(error).replace(str(temporary), str(path)),)
             raise
@@ -62,7 +64,27 @@ def replacing(path: PathLike, protect: Protected = ()) -> Iterator[Path]:
 
 def sync(path: Path) -> None:
     with path.open("rb+") as file:  # Windows flushes only a file that is open for writing
-        os.fsync(file.fileno())
+        _flush(file.fileno())
+
+
+def sync_folder(folder: Path) -> None:
+    """A rename outlives a power cut only once its folder is on the disk."""
+    # Windows opens no folder, and some network disks sync none. The file is whole either way.
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            _flush(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _flush(descriptor: int) -> None:
+    os.fsync(descriptor)
+    if sys.platform == "darwin":  # where fsync stops at the drive's own cache
+        import fcntl
+
+        with suppress(OSError):  # not every file system has it
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
 
 
 def temporary_beside(target: Path) -> Path:

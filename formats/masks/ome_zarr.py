@@ -13,7 +13,14 @@ from treebrush.algorithms.arrays import Array
 from treebrush.algorithms.compute.threads import parallel_map
 from treebrush.algorithms.errors import InputError
 from treebrush.algorithms.region import Region
-from treebrush.formats.atomic import Protected, check_folder, explaining_write_errors, sync, temporary_beside
+from treebrush.formats.atomic import (
+    Protected,
+    check_folder,
+    explaining_write_errors,
+    sync,
+    sync_folder,
+    temporary_beside,
+)
 from treebrush.formats.masks.export import Export
 from treebrush.formats.note import NOTE_KEY
 from treebrush.formats.units import UNIT_WORDS
@@ -81,7 +88,7 @@ def zarr_writer(path: Path, export: Export, chunk: int) -> Iterator[ZarrTiles]:
             yield ZarrTiles(array, export)
             if target.exists():
                 # Thousands of files may each wait for the disk, so only where a power cut would cost an old export.
-                parallel_map(sync, [file for file in draft.rglob("*") if file.is_file()])
+                parallel_map(lambda each: (sync if each.is_file() else sync_folder)(each), [draft, *draft.rglob("*")])
                 target.rename(old)  # one folder cannot replace another in a single step
             try:
                 draft.rename(target)
@@ -89,6 +96,7 @@ def zarr_writer(path: Path, export: Export, chunk: int) -> Iterator[ZarrTiles]:
                 if old.exists():
                     old.rename(target)
                 raise
+            sync_folder(target.parent)
             shutil.rmtree(old, ignore_errors=True)
         finally:
             shutil.rmtree(draft, ignore_errors=True)

@@ -1,11 +1,14 @@
 import errno
 import os
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from treebrush.algorithms.errors import InputError
+from treebrush.formats import atomic
 from treebrush.formats.atomic import replacing
 
 
@@ -73,3 +76,21 @@ def test_a_draft_that_is_itself_replaced_is_never_named(tmp_path):
     with pytest.raises(InputError) as caught, replacing(tmp_path / "a.tif") as draft, replacing(draft):
         raise OSError(errno.ENOSPC, "full")
     assert str(caught.value).startswith(f"{tmp_path / 'a.tif'} was not") and not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows opens no folder.")
+@pytest.mark.parametrize(("platform", "steps"), [("linux", ["fsync"]), ("darwin", ["fsync", "full"])])
+def test_the_file_is_synced_before_the_rename_and_its_folder_after(tmp_path, monkeypatch, platform, steps):
+    path, calls = tmp_path / "a.txt", []
+
+    def note(descriptor, step="fsync"):
+        calls.append((step, os.fstat(descriptor).st_ino, path.exists()))
+        if step == steps[-1] and path.exists():
+            raise OSError(errno.EINVAL, "as on a network disk")
+
+    monkeypatch.setattr(atomic, "sys", SimpleNamespace(platform=platform))
+    monkeypatch.setitem(sys.modules, "fcntl", SimpleNamespace(fcntl=note, F_FULLFSYNC="full"))
+    monkeypatch.setattr(os, "fsync", note)
+    with replacing(path):
+        pass
+    assert calls == [(step, each.stat().st_ino, each is tmp_path) for each in (path, tmp_path) for step in steps]

@@ -197,7 +197,8 @@ def test_a_zarr_is_on_the_disk_before_it_replaces_an_old_one(tmp_path, monkeypat
     old = path.stat().st_ino
     monkeypatch.setattr(os, "fsync", lambda file: synced.append((os.fstat(file).st_ino, path.stat().st_ino)))
     masks.stream_mask(path, tiles, LIKE, NAMES, COLOURS)
-    assert set(synced) == {(file.stat().st_ino, old) for file in path.rglob("*") if file.is_file()}
+    assert set(synced) >= {(file.stat().st_ino, old) for file in path.rglob("*") if file.is_file()}
+    assert os.name == "nt" or synced[-1] == (tmp_path.stat().st_ino, path.stat().st_ino)
 
 
 def test_a_zarr_that_cannot_take_its_place_leaves_the_old_one(tmp_path, monkeypatch):
