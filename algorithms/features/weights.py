@@ -1,9 +1,11 @@
 """Finds the weights of the pretrained network, and downloads them."""
 
+import hashlib
 import os
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,10 @@ from treebrush.algorithms.errors import InputError, how_to_install
 
 MODEL = "vit_small_patch14_reg4_dinov2.lvd142m"
 REPOSITORY, WEIGHTS_FILE = f"timm/{MODEL}", "model.safetensors"
+# A saved model fits these weights alone, so a later upload to the repository must not reach users.
+REVISION = "c04b5193082a8d5b0c4856c7937384a48136c5de"
+SHA256 = "dca70548ecd7b03ffba6172c4db403014511b5ee6073f9fca72ba9e6e602a25d"
+ADDRESS = f"huggingface.co/{REPOSITORY}/tree/{REVISION}"
 MEGABYTES, LICENCE = 88, "Apache 2.0"
 FOLDER_VARIABLE = "TREEBRUSH_WEIGHTS"  # names a folder that holds WEIGHTS_FILE, for machines without a network
 HOW_TO_INSTALL = f"Pretrained features need the deep extra. {how_to_install('deep')}"
@@ -46,7 +52,8 @@ def locate(download: bool = True) -> Path | None:
         return file_in(Path(folder))
     from huggingface_hub import try_to_load_from_cache
 
-    if isinstance(cached := try_to_load_from_cache(REPOSITORY, WEIGHTS_FILE), str):
+    cached = try_to_load_from_cache(REPOSITORY, WEIGHTS_FILE, revision=REVISION)
+    if isinstance(cached, str) and _is_intact(Path(cached)):
         return Path(cached)
     if download and not _source.downloads:
         raise InputError("The weights are not on this computer yet. The Pretrained features switch offers them.")
@@ -55,26 +62,47 @@ def locate(download: bool = True) -> Path | None:
 
 def fetch(progress: Callable[[float], object] | None = None) -> Path:
     """Download the weights to the model hub's cache. `progress` gets the share done, and may raise `Cancelled`."""
-    from huggingface_hub import constants, hf_hub_download
+    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
     if progress:
         constants.HF_HUB_DISABLE_XET = True  # that transfer runs on threads of its own, where nothing could stop it
+    again = isinstance(try_to_load_from_cache(REPOSITORY, WEIGHTS_FILE, revision=REVISION), str)  # a damaged copy
+    bar = _bar(progress) if progress else None
     try:
-        return Path(hf_hub_download(REPOSITORY, WEIGHTS_FILE, tqdm_class=_bar(progress) if progress else None))
+        path = Path(hf_hub_download(REPOSITORY, WEIGHTS_FILE, revision=REVISION, force_download=again, tqdm_class=bar))
     except Cancelled:
         raise
     except Exception as error:  # the hub's client passes on whatever its HTTP library raises
         way = f"name its folder in {FOLDER_VARIABLE}" if _source.downloads else "choose its folder"
         raise InputError(
-            f"{WEIGHTS_FILE} could not be downloaded from huggingface.co/{REPOSITORY} ({type(error).__name__}). "
+            f"{WEIGHTS_FILE} could not be downloaded from {ADDRESS} ({type(error).__name__}). "
             f"Fetch it elsewhere, and {way}."
         ) from error
+    return _checked(path)
 
 
 def file_in(folder: Path) -> Path:
     if not (folder / WEIGHTS_FILE).is_file():
-        raise InputError(f"{folder} holds no {WEIGHTS_FILE}. Copy it there from huggingface.co/{REPOSITORY}.")
-    return folder / WEIGHTS_FILE
+        raise InputError(f"{folder} holds no {WEIGHTS_FILE}. Copy it there from {ADDRESS}.")
+    return _checked(folder / WEIGHTS_FILE)
+
+
+def _checked(path: Path) -> Path:
+    if not _is_intact(path):
+        raise InputError(f"{path} is damaged, or is not the weights at {ADDRESS}. Fetch it again.")
+    return path
+
+
+def _is_intact(path: Path) -> bool:
+    status = path.stat()
+    return _checksum(path, status.st_size, status.st_mtime_ns) == SHA256
+
+
+@lru_cache(maxsize=4)
+def _checksum(path: Path, size: int, changed: int) -> str:
+    """The size and the time of the last change only key the cache."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _bar(progress: Callable[[float], object]) -> Any:

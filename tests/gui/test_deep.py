@@ -1,3 +1,4 @@
+import hashlib
 import threading
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -38,6 +39,7 @@ class Network:
 def network(monkeypatch):
     monkeypatch.delenv(weights.FOLDER_VARIABLE, raising=False)
     monkeypatch.setattr(weights, "installed", lambda: True)
+    monkeypatch.setattr(weights, "SHA256", hashlib.sha256(WEIGHTS).hexdigest())
     monkeypatch.setattr(dino, "_run", network := Network())
     monkeypatch.setattr(dino, "_network", lambda path: None)
     monkeypatch.setattr(dino, "WIDTH", 48)
@@ -66,9 +68,9 @@ def hub(tmp_path, monkeypatch):
 
     class Hub(BaseHTTPRequestHandler):
         def do_HEAD(self):
-            requests.append(self.command)
+            requests.append(self.path)
             self.send_response(200)
-            for header in {"Content-Length": len(WEIGHTS), "ETag": "b" * 64, "X-Repo-Commit": "a" * 40}.items():
+            for header in {"Content-Length": len(WEIGHTS), "ETag": "b" * 64, "X-Repo-Commit": weights.REVISION}.items():
                 self.send_header(*header)
             self.end_headers()
 
@@ -203,6 +205,16 @@ def test_the_download_tells_its_progress_and_can_be_cancelled(network, hub):
     assert weights.locate(download=False) is None
     weights.fetch((shares := []).append)
     assert shares == pytest.approx([1 / 3, 2 / 3, 1])
+
+
+def test_only_the_pinned_weights_are_taken_and_a_damaged_copy_is_fetched_again(network, hub, folder, monkeypatch):
+    weights.fetch().write_bytes(b"cut off")
+    assert weights.locate(download=False) is None and weights.fetch().read_bytes() == WEIGHTS
+    assert {path.split("/")[-2] for path in hub} == {weights.REVISION}
+    monkeypatch.setattr(weights, "SHA256", "0" * 64)
+    for find in (weights.fetch, lambda: weights.file_in(folder)):
+        with pytest.raises(InputError, match="is not the weights"):
+            find()
 
 
 def test_a_folder_of_weights_is_checked_and_remembered(user, network, hub, folder):
