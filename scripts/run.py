@@ -69,7 +69,9 @@ def install(extras: str) -> None:
     if not (PYTHON.exists() and any(PYTHON.parent.glob("pip*"))):
         # If the Python that it was made with is gone, nothing in it is of use.
         venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt", clear=not PYTHON.exists())
-    if subprocess.call([PYTHON, "-m", "pip", "install", "--quiet", "--editable", f".{extras}"], cwd=ROOT):
+    # Where the newest OpenCV or Numba has no wheel, as on many Macs, pip would compile it and not take an older one.
+    pip = [PYTHON, "-m", "pip", "install", "--quiet", "--prefer-binary"]
+    if subprocess.call([*pip, "--editable", f".{extras}"], cwd=ROOT):
         sys.exit("The installation failed; pip's message is above.")
     done.write_bytes(wanted)
     print("Compiling the kernels, so that the first stroke need not wait.", file=sys.stderr)
