@@ -1,4 +1,8 @@
-"""The size and shape of each object, from its runs. Every result has one row an object, for numbers 1, 2, ..."""
+"""The size and shape of each object, from its runs. Every result has one row an object, for numbers 1, 2, ...
+
+scikit-image's `regionprops_table` is many times slower, as it visits each object in Python (benchmarks/libraries.py).
+It also has no perimeter for oblong pixels, and no surface in 3-D.
+"""
 
 import math
 from functools import lru_cache

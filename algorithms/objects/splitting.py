@@ -1,4 +1,8 @@
-"""Parts touching objects at their necks: a watershed of the distance to the class's edge, with few cuts."""
+"""Parts touching objects at their necks: a watershed of the distance to the class's edge, with few cuts.
+
+scikit-image's watershed gives only the basins, and takes longer over them than this takes in all
+(benchmarks/libraries.py). Its cuts also run a little differently, which would change the objects of saved projects.
+"""
 
 import numpy as np
 

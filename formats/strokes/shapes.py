@@ -9,14 +9,14 @@ from typing import Literal
 import numpy as np
 
 from treebrush.algorithms.arrays import Array
-from treebrush.algorithms.compute.threads import check_cancelled, spans
+from treebrush.algorithms.compute.threads import check_cancelled
 from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.objects.polygons import filled
 from treebrush.algorithms.region import size_text
 from treebrush.formats.image import Image
 from treebrush.formats.reading import MAX_SIDE, Damaged
 from treebrush.formats.strokes.imported import Canvas, ImportedStrokes, numbered
 
-BAND = 256
 CIRCLE_CORNERS = 256
 
 
@@ -107,20 +107,5 @@ def _steps(start: Array, end: Array, reach: int) -> Array:
 
 
 def _fill(canvas: Canvas, plane: int, rings: Sequence[Array], number: int) -> None:
-    """Each edge that crosses a row's centre line flips all to its right. Band by band, to bound the memory."""
-    starts = np.concatenate(rings)
-    ends = np.concatenate([np.roll(ring, -1, axis=0) for ring in rings])
-    bounds = np.clip([np.floor(starts.min(0)), np.ceil(starts.max(0))], 0, canvas.shape[::-1])
-    (left, top), (right, bottom) = bounds.astype(int).tolist()
-    first_rows, last_rows = np.floor(np.sort([starts[:, 1], ends[:, 1]], axis=0) + 0.5).astype(np.int64) - top
-    for low, high in spans(bottom - top, BAND):
-        first = np.clip(first_rows, low, high)
-        counts = np.clip(last_rows, low, high) - first
-        edges = np.repeat(np.arange(len(starts)), counts)
-        rows = first[edges] + np.arange(len(edges)) - (np.cumsum(counts) - counts)[edges]
-        (x0, y0), (x1, y1) = starts[edges].T, ends[edges].T
-        crossings = x0 + (rows + top + 0.5 - y0) * (x1 - x0) / (y1 - y0)
-        flips = np.zeros((high - low, right - left + 1), np.uint16)
-        columns = np.clip(np.floor(crossings + 0.5) - left, 0, right - left).astype(np.int64)
-        np.bitwise_xor.at(flips, (rows - low, columns), number)
-        canvas.paint(plane, top + low, left, np.bitwise_xor.accumulate(flips[:, :-1], axis=1))
+    for band, inside in filled(rings, canvas.shape):
+        canvas.paint(plane, band.top, band.left, inside * np.uint16(number))

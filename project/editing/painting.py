@@ -11,8 +11,9 @@ from typing import TypeAlias
 import numpy as np
 
 from treebrush.algorithms.arrays import Array, Flags
-from treebrush.algorithms.compute.threads import check_cancelled, spans
+from treebrush.algorithms.compute.threads import check_cancelled
 from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.objects.polygons import filled
 from treebrush.algorithms.region import Region
 from treebrush.algorithms.strokes import TILE, Strokes
 
@@ -65,18 +66,10 @@ def line(start: Point, end: Point, diameter: float, shape: tuple[int, ...]) -> I
 def polygon(corners: Sequence[Point], shape: tuple[int, ...]) -> Iterator[Patch]:
     """The inside of a closed polygon by the even-odd rule, in bands of rows."""
     points = np.array(corners, float)
-    box = _box(points, shape, 0)
-    if box.size > LARGEST_POLYGON:
+    if _box(points, shape, 0).size > LARGEST_POLYGON:
         raise InputError(f"This polygon spans over {LARGEST_POLYGON // 10**6} megapixels. Draw a smaller one.")
-    (y0, x0), (y1, x1) = points.T, np.roll(points, -1, axis=0).T
-    for top, bottom in spans(box.shape[0] if box.size else 0, TILE):
-        band = Region(box.top + top, box.left, box.top + bottom, box.right)
-        centres = np.arange(band.top, band.bottom) + 0.5
-        row, edge = np.nonzero((y0 <= centres[:, None]) != (y1 <= centres[:, None]))
-        crossing = x0[edge] + (centres[row] - y0[edge]) * (x1 - x0)[edge] / (y1 - y0)[edge]
-        flips = np.zeros((band.shape[0], band.shape[1] + 1), bool)
-        np.logical_xor.at(flips, (row, np.clip(np.ceil(crossing - 0.5 - band.left), 0, band.shape[1]).astype(int)), 1)
-        yield Patch(band, np.logical_xor.accumulate(flips, axis=1)[:, :-1])
+    for band, inside in filled([points[:, ::-1]], shape):
+        yield Patch(band, inside)
 
 
 def flood_bounds(seed: Point, shape: tuple[int, ...]) -> Region:
