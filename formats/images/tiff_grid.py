@@ -1,4 +1,8 @@
-"""The strips or tiles of a run of TIFF pages, decoded only where they are asked for."""
+"""The strips or tiles of a run of TIFF pages, decoded only where they are asked for.
+
+tifffile's Zarr store is nearly as fast on a first read, but keeps nothing decoded, so panning takes many times as long
+(benchmarks/libraries.py). This reader also holds no file open, and notices when the file has changed.
+"""
 
 import itertools
 import math
