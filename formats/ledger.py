@@ -14,7 +14,7 @@ from pathlib import Path
 
 from treebrush.algorithms.compute.threads import parallel_map
 from treebrush.algorithms.errors import InputError
-from treebrush.formats.atomic import check_target, explaining_write_errors, sync
+from treebrush.formats.atomic import check_target, explaining_write_errors, sync, sync_folder
 from treebrush.formats.outputs import output_folder
 
 OWN_FOLDER = ".receipts"
@@ -77,6 +77,8 @@ class Ledger:
             with (self.own / LEDGER).open("a", encoding="ascii") as file:
                 file.writelines(f"\n{json.dumps(entry)}" for entry in checksums.items())
             sync(self.own / LEDGER)
+            if not self._written:
+                sync_folder(self.own)
             for name, written in checksums.items():
                 self._written[name].add(written)
 
@@ -90,12 +92,12 @@ class Ledger:
                 source, target = draft.folder / name, self.folder / name
                 with explaining_write_errors(target):
                     target.parent.mkdir(exist_ok=True)
-                    if (
-                        target.is_dir()
-                    ):  # one Zarr cannot replace another in a single step, and a new one is not flushed
-                        parallel_map(sync, _files_in(source))
+                    if target.is_dir():  # one Zarr cannot replace another in a single step
+                        parallel_map(lambda each: (sync if each.is_file() else sync_folder)(each), source.rglob("*"))
                         target.rename(self.new_folder() / target.name)
                     source.replace(target)
+        for folder in {(self.folder / name).parent for name in checksums}:
+            sync_folder(folder)
 
     def move(self, names: Iterable[str], folder: Path) -> None:
         """Moves those of the files that are ours into another folder."""
