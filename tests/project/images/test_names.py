@@ -4,8 +4,10 @@ from pathlib import Path
 import pytest
 
 from treebrush.algorithms.errors import InputError
-from treebrush.project.batches.ledger import Ledger
+from treebrush.formats.ledger import Ledger
+from treebrush.project.batches.receipts import Receipts
 from treebrush.project.images.names import images_of
+from treebrush.project.project import ImageEntry
 
 COMPOSED, DECOMPOSED = (unicodedata.normalize(form, "Gefüge") for form in ("NFC", "NFD"))
 
@@ -39,4 +41,5 @@ def test_an_order_that_a_name_contradicts_is_refused():
 
 def test_masks_get_stems_that_differ_on_windows_and_macos_too(tmp_path):
     sources = [tmp_path / f"{at}/{stem}.png" for at, stem in enumerate((COMPOSED, DECOMPOSED, COMPOSED.upper()))]
-    assert Ledger(tmp_path).stems(sources) == [COMPOSED, f"{DECOMPOSED}_2", f"{COMPOSED.upper()}_3"]
+    stems = Receipts(Ledger(tmp_path)).stems(list(map(ImageEntry, sources)))
+    assert stems == [COMPOSED, f"{DECOMPOSED}_2", f"{COMPOSED.upper()}_3"]
