@@ -11,6 +11,7 @@ from treebrush.algorithms.labels.value_map import name_key
 from treebrush.algorithms.objects.options import CleanUp
 from treebrush.cli.mask_values import ClassMask
 from treebrush.cli.regions import measured_region
+from treebrush.formats.ground import pixel_stretch
 from treebrush.formats.image import Image, PixelSize
 from treebrush.formats.legend import PIXELS
 from treebrush.formats.units import converted, known_unit
@@ -61,6 +62,7 @@ def measure_one(
         without_objects=class_numbers(args.no_objects, mask),
         zero=mask.zero,
         objects=mask.objects,
+        stretch=pixel_stretch(mask.image if mask.image.pixel_size or not image else image, size),
     )
     if model and model.sorter and subject:
         from treebrush.project.results.analysis import with_kinds

@@ -7,7 +7,7 @@ from treebrush.formats.images.raster import Pages
 
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--pages", choices=get_args(Pages), help="what an image's pages are, if it does not say")
+    parser.add_argument("--pages", choices=get_args(Pages), help="what an image's pages are, whatever it says")
     parser.add_argument("--dataset", metavar="NAME", help="which image to read from a file that holds several")
 
 

@@ -13,9 +13,11 @@ from treebrush.algorithms.arrays import Array
 from treebrush.algorithms.errors import InputError
 from treebrush.algorithms.region import Region
 from treebrush.formats.orientation import UPRIGHT, Orientation
+from treebrush.formats.value_calibration import ValueCalibration
 
 Reader: TypeAlias = Callable[[Region, int], Array]  # a region and a plane to (h, w, C)
 TiffTag: TypeAlias = tuple[int, int, int, Any]  # code, TIFF data type, count, value
+Transform: TypeAlias = tuple[float, float, float, float, float, float]
 RGB_NAMES = ("Red", "Green", "Blue")
 
 
@@ -52,7 +54,7 @@ class GeoReference:
     pixel, lies at x = a column + b row + c and y = d column + e row + f. `tags` are the GeoTIFF's own.
     """
 
-    transform: tuple[float, float, float, float, float, float]
+    transform: Transform
     epsg: int | None = None
     tags: tuple[TiffTag, ...] = ()
 
@@ -65,6 +67,25 @@ class GeoReference:
         """(..., 2) map x and y to columns and rows."""
         matrix = np.reshape(self.transform, (2, 3))
         return (np.asarray(points, float) - matrix[:, 2]) @ np.linalg.inv(matrix[:, :2]).T
+
+
+@dataclass(frozen=True)
+class ZarrAxis:
+    letter: str
+    scale: float
+    translation: float
+    unit: str | None
+
+
+@dataclass(frozen=True)
+class Placement:
+    """What else tells other programs where the image lies. Exports in the same format repeat it."""
+
+    tiff_tags: tuple[TiffTag, ...] = ()  # control points, or a sensor model
+    zarr_axes: tuple[ZarrAxis, ...] = ()
+
+
+UNPLACED = Placement()
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +109,11 @@ class Image:
     geo: GeoReference | None = None
     parts: tuple[Path, ...] = ()  # files that hold its pixels besides `path`
     orientation: Orientation = UPRIGHT  # how the file's pixels were turned to give these
+    flipped_in_fiji: bool = False  # Bio-Formats, and so Fiji and QuPath, show an MRC file's last row at the top
+    sidecars: tuple[Path, ...] = ()  # files that describe it
+    placement: Placement = UNPLACED
+    value_calibration: ValueCalibration | None = None  # what `read` has applied to the file's samples
+    as_of: str | None = None  # the release as of which it was read, if not this one
 
     @classmethod
     def from_array(
@@ -133,7 +159,12 @@ class Image:
     @property
     def files(self) -> tuple[Path, ...]:
         """What an export must not replace."""
-        return (self.path, *self.parts) if self.path else self.parts
+        return tuple(filter(None, (self.path, *self.parts, *self.sidecars)))
+
+    @property
+    def fiji_orientation(self) -> Orientation:
+        """How the pixels that Fiji and QuPath show are turned to give these."""
+        return Orientation(flip_rows=True) if self.flipped_in_fiji else self.orientation
 
     @property
     def depth(self) -> int:

@@ -3,7 +3,9 @@
 Key and code numbers are those of the OGC GeoTIFF standard.
 """
 
+import math
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 from treebrush.algorithms.errors import InputError
@@ -16,7 +18,8 @@ MODEL_TYPE, RASTER_TYPE, CITATION, PROJECTED_SYSTEM = 1024, 1025, 1026, 3072
 GEOGRAPHIC_SYSTEM, DATUM, ANGULAR_UNIT, ELLIPSOID = 2048, 2050, 2054, 2056
 SEMI_MAJOR, SEMI_MINOR, INVERSE_FLATTENING, MERIDIAN_LONGITUDE, TO_WGS84 = 2057, 2058, 2059, 2061, 2062
 PROJECTED_CITATION, PROJECTION, METHOD, LINEAR_UNIT, LINEAR_UNIT_SIZE = 3073, 3074, 3075, 3076, 3077
-GEOGRAPHIC_MODEL, USER_DEFINED, METRE, DEGREE, POLAR_STEREOGRAPHIC, MERCATOR = 2, 32767, 9001, 9102, 15, 7
+PROJECTED_MODEL, GEOGRAPHIC_MODEL = 1, 2
+USER_DEFINED, METRE, DEGREE, POLAR_STEREOGRAPHIC, MERCATOR = 32767, 9001, 9102, 15, 7
 UTM_NORTH, UTM_SOUTH, UTM_ZONES = 16000, 16100, 60
 WKT_MARK = "ESRI PE String = "
 
@@ -51,6 +54,8 @@ def system_name(geo: GeoReference) -> str:
     if geo.epsg:
         return f"urn:ogc:def:crs:EPSG::{geo.epsg}"
     keys = read_keys(geo.tags)
+    if name := _in_other_unit(keys.get(PROJECTED_SYSTEM, USER_DEFINED), metres_per_unit(keys)):
+        return name
     for citation in (keys.get(PROJECTED_CITATION, ""), keys.get(CITATION, "")):
         if WKT_MARK in citation:
             return citation.partition(WKT_MARK)[2]
@@ -60,10 +65,23 @@ def system_name(geo: GeoReference) -> str:
         return f"+proj=longlat {_datum(keys)} +no_defs"
     if keys.get(MODEL_TYPE, USER_DEFINED) == USER_DEFINED and not {PROJECTION, METHOD, GEOGRAPHIC_SYSTEM} & set(keys):
         return NO_SYSTEM
-    metres = METRES_PER_UNIT.get(keys.get(LINEAR_UNIT, METRE), keys.get(LINEAR_UNIT_SIZE))
+    metres = metres_per_unit({LINEAR_UNIT: METRE, **keys})
     if metres is None:
         raise _unknown("unit of length")
     return f"{_projection(keys, metres)} {_datum(keys)} +to_meter={metres} +no_defs"
+
+
+def epsg_code(keys: Keys) -> int | None:
+    """None also where the file overrules the unit of the system that it names."""
+    if keys.get(MODEL_TYPE) == GEOGRAPHIC_MODEL:
+        code = keys.get(GEOGRAPHIC_SYSTEM, USER_DEFINED)
+    elif _in_other_unit(code := keys.get(PROJECTED_SYSTEM, USER_DEFINED), metres_per_unit(keys)):
+        return None
+    return code if 0 < code < USER_DEFINED else None
+
+
+def metres_per_unit(keys: Keys) -> float | None:
+    return METRES_PER_UNIT.get(keys.get(LINEAR_UNIT, 0), keys.get(LINEAR_UNIT_SIZE))
 
 
 def read_keys(geo_tags: Iterable[TiffTag]) -> Keys:
@@ -81,6 +99,26 @@ def read_keys(geo_tags: Iterable[TiffTag]) -> Keys:
         elif len(value):
             keys[key] = value[0] if len(value) == 1 else tuple(value)
     return keys
+
+
+@lru_cache(maxsize=64)
+def _in_other_unit(code: int, metres: float | None) -> str | None:
+    """The WKT of a projected system whose unit is to be this many metres, if its own is not."""
+    if not (metres and 0 < code < USER_DEFINED):
+        return None
+    import pyproj
+
+    try:
+        system = pyproj.CRS.from_epsg(code)
+    except pyproj.exceptions.CRSError:
+        return None
+    if system.type_name != "Projected CRS" or math.isclose(system.axis_info[0].unit_conversion_factor, metres):
+        return None
+    fields = system.to_json_dict()
+    del fields["id"]
+    for axis in fields["coordinate_system"]["axis"]:
+        axis["unit"] = {"type": "LinearUnit", "name": "unit of the file", "conversion_factor": metres}
+    return pyproj.CRS.from_json_dict(fields).to_wkt()
 
 
 def _projection(keys: Keys, metres: float) -> str:

@@ -43,7 +43,8 @@ def write_qupath_geojson(
 ) -> None:
     """One annotation an object, in pixels, with its class's name and colour. A kind is a subclass.
 
-    `plane` is the slice's z and t in a stack; without them QuPath takes the first slice. `orientation` is the image's.
+    `plane` is the slice's z and t in a stack; without them QuPath takes the first slice. `orientation` is the image's
+    `fiji_orientation`.
     """
 
     def properties(outline: Outline) -> dict[str, Any]:
@@ -88,7 +89,7 @@ def write_map_geojson(
 
 
 def _as_stored(measurements: Measurements, orientation: Orientation) -> Iterator[Outline]:
-    """The outlines on the file's own pixels, since neither QuPath nor ImageJ turns a photo upright."""
+    """The outlines on the pixels that QuPath and ImageJ show: a photo as it is stored, and an MRC file flipped."""
     shape = measurements.mask.shape
     for outline in trace_outlines(measurements):
         if orientation != UPRIGHT:
@@ -140,8 +141,9 @@ def write_imagej_rois(
     protect: Protected = (),
     kinds: Kinds | None = None,
     orientation: Orientation = UPRIGHT,
+    plane: Mapping[str, int] | None = None,
 ) -> None:
-    """A .zip for ImageJ's ROI Manager: one ROI an object, named by its number, class and kind."""
+    """A .zip for ImageJ's ROI Manager: one ROI an object, named by its number, class and kind, on its slice."""
     if Path(path).suffix.lower() != ".zip":
         raise InputError(f"{path} would not open in ImageJ: a set of ROIs must be named .zip.")
     if max(measurements.mask.shape) > ROI_LARGEST_SIDE:
@@ -153,10 +155,10 @@ def write_imagej_rois(
             names, colour = _look(outline, legend, kinds)
             name = " ".join([f"{outline.number:0{digits}}", *names])
             name = NOT_IN_ROI_NAME.sub("_", name)[:ROI_LONGEST_NAME]
-            archive.writestr(f"{name}.roi", _roi_bytes(outline, name, colour))
+            archive.writestr(f"{name}.roi", _roi_bytes(outline, name, colour, plane or {}))
 
 
-def _roi_bytes(outline: Outline, name: str, colour: str) -> bytes:
+def _roi_bytes(outline: Outline, name: str, colour: str, plane: Mapping[str, int]) -> bytes:
     from roifile import ROI_TYPE, ImagejRoi
 
     rings = [ring for polygon in outline.polygons for ring in polygon]
@@ -164,6 +166,10 @@ def _roi_bytes(outline: Outline, name: str, colour: str) -> bytes:
     (left, top), (right, bottom) = corners.min(0).tolist(), corners.max(0).tolist()
     roi = ImagejRoi(version=ROI_VERSION, name=name, top=top, left=left, bottom=bottom, right=right)
     roi.stroke_color = bytes((255, *to_rgb(colour)))
+    if len(plane) > 1:
+        roi.z_position, roi.t_position = plane["z"] + 1, plane["t"] + 1
+    elif plane:  # only a hyperstack heeds those, while any stack heeds this
+        roi.position = sum(plane.values()) + 1
     # A plain ROI counts its corners, and measures them from its box, in signed 16 bits.
     if len(rings) == 1 and max(len(rings[0]), right - left, bottom - top) <= np.iinfo(np.int16).max:
         roi.roitype = ROI_TYPE.TRACED

@@ -36,7 +36,15 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path} needs more memory than is free. Save it as a tiled TIFF.") from error
     except Exception as error:
         detail = " ".join(str(error).split())[:LONGEST_DETAIL] or type(error).__name__
-        raise InputError(f"{path} is cut off or damaged ({detail}). Copy or save it again.") from error
+        if isinstance(error, Damaged):
+            raise InputError(f"{path} is cut off or damaged ({detail}). Copy or save it again.") from error
+        if isinstance(error, NotImplementedError) or type(error).__name__ == "UnknownCodecError":  # Zarr's
+            raise InputError(f"{path} is a variant that cannot be read ({detail}). Save it another way.") from error
+        # A decoder fails in the same ways on a sound file that it does not know.
+        raise InputError(
+            f"{path} is cut off or damaged, or a variant that cannot be read ({detail}). "
+            "Copy it again, or save it another way."
+        ) from error
 
 
 def check_piece(path: Path, height: int, width: int, bytes_per_pixel: int) -> None:

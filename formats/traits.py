@@ -27,6 +27,7 @@ class Traits:
     highest: float
     grain: int  # WIDENING if all values are multiples of it, 1 if they are whole numbers, else 0
     channel_names: tuple[str, ...] = ()  # "" for a channel that the file only numbers, and none if it names none
+    old_reading: bool = True  # of the file as 0.1.0 read it, which a model of that release does not say
 
     @classmethod
     def of(cls, image: Image, typed: PixelSize | None = None) -> "Traits":
@@ -41,7 +42,8 @@ class Traits:
             grey = bool(1 - tinted.mean() >= GREY_SHARE)
         grain = next((each for each in (WIDENING, 1) if np.array_equal(np.rint(values / each) * each, values)), 0)
         sizes = typed or image.pixel_size, image.pixel_size if typed else None
-        return cls(channels, image.is_rgb, image.stored_dtype.name, *sizes, grey, highest, grain, _names(image))
+        names, old = _names(image), image.as_of is not None
+        return cls(channels, image.is_rgb, image.stored_dtype.name, *sizes, grey, highest, grain, names, old)
 
     @property
     def bands(self) -> str:

@@ -4,7 +4,7 @@ import math
 
 from treebrush.formats.image import PixelSize
 
-METRES = {"pm": 1e-12, "Å": 1e-10, "nm": 1e-9, "µm": 1e-6, "mm": 1e-3, "cm": 1e-2, "m": 1.0, "km": 1e3}
+METRES = {"pm": 1e-12, "Å": 1e-10, "nm": 1e-9, "µm": 1e-6, "mm": 1e-3, "cm": 1e-2, "m": 1.0, "km": 1e3, "ft": 0.3048}
 UNIT_WORDS = {
     "pm": "picometer",
     "Å": "angstrom",
@@ -14,6 +14,7 @@ UNIT_WORDS = {
     "cm": "centimeter",
     "m": "meter",
     "km": "kilometer",
+    "ft": "foot",
 }
 _SPELLINGS = {
     **{word: unit for unit, word in UNIT_WORDS.items()},
@@ -21,7 +22,10 @@ _SPELLINGS = {
     "um": "µm",
     "micron": "µm",
     "a": "Å",
+    "feet": "ft",
 }
+MICRO_MANAGER = "Micro-Manager"  # as the source of a pixel size
+CENTIMETRE = 10_000  # in µm
 INCH = 0.0254
 # Converters turn a print resolution into a "calibration"; no instrument's pixel is exactly one of these.
 PRINT_DPI = (72, 96, 150, 300)

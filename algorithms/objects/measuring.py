@@ -16,6 +16,7 @@ from treebrush.algorithms.objects.numbered import after_cleaning, numbered, with
 from treebrush.algorithms.objects.options import NO_CLEAN_UP, CleanUp, Zero
 from treebrush.algorithms.objects.runs import Runs
 from treebrush.algorithms.objects.splitting import split_pieces
+from treebrush.algorithms.objects.stretch import Stretch
 from treebrush.algorithms.pixels import real_pixels
 from treebrush.algorithms.region import Region
 
@@ -27,7 +28,7 @@ class ClassTable:
     numbers: Array
     pixels: Array
     areas: Array  # volumes, in 3-D
-    fractions: Array  # of all the pixels that count
+    fractions: Array  # of the area of all the pixels that count
     objects: Array  # how many
 
 
@@ -93,6 +94,7 @@ def measure(
     without_objects: Iterable[int] = (),
     zero: Zero = "no-data",
     objects: Array | None = None,
+    stretch: Stretch | None = None,
 ) -> Measurements:
     """Clean up and measure an (H, W) or (Z, H, W) mask, in time linear in its size.
 
@@ -101,6 +103,7 @@ def measure(
     region serves every slice. The classes in `without_objects`, such as a matrix, have an area but no objects.
     By default pixels of 0 count nowhere, and an object that meets one touches the border, as at the region's edge.
     Where `objects`, whole numbers in the mask's shape, is above 0, a class's pixels with one number are one object.
+    With a flat mask's `stretch`, areas add up each pixel's own, and an object's lengths take the size at its centroid.
     """
     mask, image = np.ma.filled(mask, 0), None if image is None else real_pixels(image)
     region = None if region is None else np.ma.filled(region, False)
@@ -132,9 +135,11 @@ def measure(
     outside = (classes == 0) & (zero == "no-data")
     if region is not None:
         outside |= ~runs.pick(region)
-    found = _object_table(runs, classes, numbers, outside, spacing, image)
+    sizes = stretch.areas(runs.origins[0], runs.origins[1], runs.lengths) if stretch else runs.lengths
+    areas = shapes.totals(numbers, sizes) * math.prod(spacing)
+    found = _object_table(runs, classes, numbers, areas, outside, spacing, stretch, image)
     counted = ~outside if zero == "background" else classes > 0
-    table = _class_table(classes[counted], runs.lengths[counted], found, spacing)
+    table = _class_table(classes[counted], runs.lengths[counted], sizes[counted], found, spacing)
     return Measurements(mask, spacing, table, found, runs, numbers)
 
 
@@ -154,15 +159,22 @@ def _check(mask: Labels, spacing: tuple[float, ...], image: Array | None, region
 
 
 def _object_table(
-    runs: Runs, classes: Array, numbers: Array, outside: Flags, spacing: tuple[float, ...], image: Array | None
+    runs: Runs,
+    classes: Array,
+    numbers: Array,
+    areas: Array,
+    outside: Flags,
+    spacing: tuple[float, ...],
+    stretch: Stretch | None,
+    image: Array | None,
 ) -> ObjectTable:
     pixels = shapes.totals(numbers, runs.lengths).astype(np.int64)
     class_of = np.zeros(len(pixels) + 1, np.int64)
     class_of[numbers] = classes
-    areas = pixels * math.prod(spacing)
     means, covariances = shapes.moments(runs, numbers, pixels)
-    axes, orientations, tilts = shapes.ellipses(covariances * np.outer(spacing, spacing))
-    perimeters, touches_border = shapes.boundaries(runs, numbers, pixels, outside, spacing)
+    sides = stretch.at(means) * spacing if stretch else np.array([spacing])
+    axes, orientations, tilts = shapes.ellipses(covariances * (sides[:, :, None] * sides[:, None]))
+    perimeters, touches_border = shapes.boundaries(runs, numbers, pixels, outside, spacing, sides)
     return ObjectTable(
         classes=class_of[1:],
         pixels=pixels,
@@ -179,8 +191,11 @@ def _object_table(
     )
 
 
-def _class_table(classes: Array, lengths: Array, objects: ObjectTable, spacing: tuple[float, ...]) -> ClassTable:
+def _class_table(
+    classes: Array, lengths: Array, sizes: Array, objects: ObjectTable, spacing: tuple[float, ...]
+) -> ClassTable:
     present = np.unique(classes)
     pixels = np.bincount(np.searchsorted(present, classes), lengths).astype(np.int64)
     counts = np.bincount(np.searchsorted(present, objects.classes), minlength=len(present))
-    return ClassTable(present, pixels, pixels * math.prod(spacing), pixels / max(1, pixels.sum()), counts)
+    areas = np.bincount(np.searchsorted(present, classes), sizes)
+    return ClassTable(present, pixels, areas * math.prod(spacing), areas / (areas.sum() or 1), counts)

@@ -63,21 +63,25 @@ def ellipses(covariances: Array) -> tuple[Array, Array, Array]:
 
 
 def boundaries(
-    runs: Runs, numbers: Array, pixels: Array, outside: Flags, spacing: tuple[float, ...]
+    runs: Runs, numbers: Array, pixels: Array, outside: Flags, spacing: tuple[float, ...], sides: Array
 ) -> tuple[Array, Flags]:
     """Each object's perimeter or surface area, and whether it touches the image's edge or a run that is `outside`.
 
     By Crofton's formula, a perimeter is π times, and a surface 4 times, the mean shadow over all directions,
     counting overlaps. The shadow along a step is the number of pixels from which that step leaves the object.
+    `sides` is the size of each object's pixels, or one row for all; it may differ from `spacing` in a flat mask.
     """
     shadows = np.zeros(len(pixels))
     at_border = runs.at_edge
-    for step, share in zip(forward_steps(len(spacing), corners=True), _direction_shares(spacing), strict=True):
+    steps = forward_steps(len(spacing), corners=True)
+    probes = np.array([_evened(step, spacing) for step in steps])
+    shares = _circle_shares(probes[:, None] * sides) if len(spacing) == 2 else _sphere_shares(spacing)
+    for step, share in zip(steps, shares, strict=True):
         contacts = runs.contacts(step)
         _flag_beside(*contacts[:2], outside, at_border)
         probe = _evened(step, spacing)
         leaving = pixels - _count_staying(*(contacts if probe == step else runs.contacts(probe)), numbers, len(pixels))
-        shadows += share * leaving * math.prod(spacing) / np.linalg.norm(np.multiply(probe, spacing))
+        shadows += share * leaving * sides.prod(axis=1) / np.linalg.norm(probe * sides, axis=1)
     return shadows * (math.pi if len(spacing) == 2 else 4), totals(numbers, at_border) > 0
 
 
@@ -96,17 +100,20 @@ def _evened(step: Step, spacing: tuple[float, ...]) -> Step:
     return tuple(move * round(longest / side) for move, side in zip(step, spacing, strict=True))
 
 
+def _circle_shares(steps: Array) -> Array:
+    """For each of (4, n, 2) forward steps, the share of all directions that lie nearest to it or to its opposite."""
+    angles = np.arctan2(steps[..., 0], steps[..., 1])
+    ahead = (angles[None, :] - angles[:, None]) % math.pi
+    ahead[np.diag_indices(len(steps))] = math.pi
+    return (ahead.min(axis=0) + ahead.min(axis=1)) / (2 * math.pi)
+
+
 @lru_cache(maxsize=16)
-def _direction_shares(spacing: tuple[float, ...]) -> Array:
-    """For each forward step, the share of all directions that lie nearest to it or to its opposite."""
-    steps = np.array([_evened(step, spacing) for step in forward_steps(len(spacing), corners=True)]) * spacing
-    if len(spacing) == 2:
-        angles = np.arctan2(steps[:, 0], steps[:, 1])
-        ahead = (angles[None, :] - angles[:, None]) % math.pi
-        np.fill_diagonal(ahead, math.pi)
-        return (ahead.min(axis=0) + ahead.min(axis=1)) / (2 * math.pi)
+def _sphere_shares(spacing: tuple[float, ...]) -> Array:
+    """The same for the forward steps in a volume."""
     from scipy.spatial import SphericalVoronoi
 
+    steps = np.array([_evened(step, spacing) for step in forward_steps(len(spacing), corners=True)]) * spacing
     units = steps / np.linalg.norm(steps, axis=1, keepdims=True)
     cells = SphericalVoronoi(np.concatenate([units, -units])).calculate_areas()
     return cells[: len(steps)] / (2 * math.pi)

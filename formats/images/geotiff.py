@@ -1,41 +1,57 @@
-"""The GeoTIFF tags (OGC GeoTIFF 1.1) and GDAL's nodata tag."""
+"""The GeoTIFF tags (OGC GeoTIFF 1.1) and GDAL's tags for nodata."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 
-from treebrush.formats.image import GeoReference, PixelSize
+from treebrush.formats.image import GeoReference, TiffTag, Transform
 from treebrush.formats.map_systems import (
+    CITATION,
     GEOGRAPHIC_MODEL,
     GEOGRAPHIC_SYSTEM,
     KEY_DIRECTORY,
-    LINEAR_UNIT,
     MODEL_TYPE,
+    PROJECTED_CITATION,
+    PROJECTED_MODEL,
     PROJECTED_SYSTEM,
     RASTER_TYPE,
     USER_DEFINED,
+    WKT_MARK,
+    epsg_code,
     read_keys,
 )
 
-PIXEL_SCALE, TIEPOINTS, TRANSFORMATION, DOUBLES, TEXTS = 33550, 33922, 34264, 34736, 34737
+PIXEL_SCALE, TIEPOINTS, TRANSFORMATION, DOUBLES, TEXTS, SENSOR_MODEL = 33550, 33922, 34264, 34736, 34737, 50844
+SYSTEM_TAGS = (KEY_DIRECTORY, DOUBLES, TEXTS)
 GDAL_METADATA, GDAL_NODATA = 42112, 42113
-PIXEL_IS_POINT = 2
-LINEAR_UNITS = {9001: "m", 9002: "ft", 9003: "ft", 9036: "km"}
-# A file may leave the unit to its EPSG code. These, the UTM zones and web Mercator, are in metres.
-METRIC_CODES = (range(32601, 32661), range(32701, 32761), range(25828, 25839), range(26901, 26924), range(3857, 3858))
+PIXEL_IS_AREA, PIXEL_IS_POINT = 1, 2
+ASCII, SHORT, DOUBLE = 2, 3, 12
 
 
-def nodata(page: Any) -> float | None:
+def nodata(text: object) -> float | None:
     # Older writers used the locale's decimal comma, and Windows' spellings of NaN and infinity.
-    text = str(page.tags.valueof(GDAL_NODATA, "")).strip().replace(",", ".").replace("1.#INF", "inf")
-    return float(text) if text and text != "None" and "#" not in text else None
+    word = str(text).strip().partition(" ")[0].replace(",", ".").replace("1.#INF", "inf")
+    return float(word) if word and word != "None" and "#" not in word else None
 
 
-def reference(page: Any) -> GeoReference | None:
-    codes = (PIXEL_SCALE, TIEPOINTS, TRANSFORMATION, KEY_DIRECTORY, DOUBLES, TEXTS)
-    tags = [page.tags[code] for code in codes if code in page.tags]
-    values: dict[int, Any] = {tag.code: _plain(page, tag) for tag in tags}
+def nodata_colour(metadata: Iterable[ElementTree.Element], attribute: str) -> tuple[float, ...]:
+    """GDAL's NODATA_VALUES, among items that are named by this attribute."""
+    texts = (item.text or "" for item in metadata if item.get(attribute) == "NODATA_VALUES")
+    return tuple(map(float, next(texts, "").split()))
+
+
+def map_tags(page: Any) -> tuple[TiffTag, ...]:
+    codes = (PIXEL_SCALE, TIEPOINTS, TRANSFORMATION, *SYSTEM_TAGS, SENSOR_MODEL)
+    values = {tag: _plain(page, tag) for tag in (page.tags[code] for code in codes if code in page.tags)}
+    return tuple((tag.code, int(tag.dtype), len(value), value) for tag, value in values.items())
+
+
+def reference(tags: tuple[TiffTag, ...]) -> GeoReference | None:
+    """None for a file that has no place, or only control points."""
+    values = {code: value for code, _, _, value in tags}
     if len(values.get(TRANSFORMATION, ())) == 16:
         a, b, _, c, d, e, _, f = values[TRANSFORMATION][:8]
     elif PIXEL_SCALE in values and TIEPOINTS in values:
@@ -47,26 +63,43 @@ def reference(page: Any) -> GeoReference | None:
         return None
     if not 0 < abs(a * e - b * d) < math.inf:
         return None
-    copies = tuple((tag.code, int(tag.dtype), len(values[tag.code]), values[tag.code]) for tag in tags)
-    keys = read_keys(copies)
+    keys = read_keys(tags)
     if keys.get(RASTER_TYPE) == PIXEL_IS_POINT:  # the tags then count from the first pixel's centre
         c, f = c - (a + b) / 2, f - (d + e) / 2
-    epsg = keys.get(GEOGRAPHIC_SYSTEM if keys.get(MODEL_TYPE) == GEOGRAPHIC_MODEL else PROJECTED_SYSTEM, USER_DEFINED)
-    return GeoReference((a, b, c, d, e, f), epsg if 0 < epsg < USER_DEFINED else None, copies)
+    return GeoReference((a, b, c, d, e, f), epsg_code(keys), tags)
 
 
-def pixel_size(geo: GeoReference) -> PixelSize | None:
-    """None without a coordinate system, since the numbers then have no unit."""
-    keys = read_keys(geo.tags)
-    if keys.get(MODEL_TYPE) == GEOGRAPHIC_MODEL:
-        unit = "°"
-    elif LINEAR_UNIT in keys or PROJECTED_SYSTEM in keys:
-        metric = any(geo.epsg in codes for codes in METRIC_CODES)
-        unit = LINEAR_UNITS.get(keys.get(LINEAR_UNIT, 0), "m" if metric else "map unit")
+def placed(transform: Transform, system: Iterable[TiffTag]) -> GeoReference | None:
+    """A reference with the tags that a GeoTIFF would have. Of `system`, those count that name a coordinate system."""
+    system = tuple(tag for tag in system if tag[0] in SYSTEM_TAGS)
+    a, b, c, d, e, f = transform
+    if read_keys(system).get(RASTER_TYPE) == PIXEL_IS_POINT:
+        c, f = c + (a + b) / 2, f + (d + e) / 2
+    place: dict[int, tuple[float, ...]] = {TRANSFORMATION: (a, b, 0.0, c, d, e, 0.0, f, *(0.0,) * 7, 1.0)}
+    if b == d == 0 and e < 0 < a:  # more programs read this form
+        place = {PIXEL_SCALE: (a, -e, 0.0), TIEPOINTS: (0.0, 0.0, 0.0, c, f, 0.0)}
+    return reference((*((code, DOUBLE, len(value), value) for code, value in place.items()), *system))
+
+
+def system_tags(text: str) -> tuple[TiffTag, ...]:
+    """The tags for a system in WKT, or in any other words that PROJ reads; none if it does not."""
+    import pyproj
+
+    try:
+        system = pyproj.CRS(text.strip())
+    except pyproj.exceptions.CRSError:
+        return ()
+    code, texts = None if system.is_compound else system.to_epsg(), ""
+    keys = {MODEL_TYPE: (0, 1, USER_DEFINED), RASTER_TYPE: (0, 1, PIXEL_IS_AREA)}
+    if code and code < USER_DEFINED and (system.is_geographic or system.is_projected):
+        keys[MODEL_TYPE] = 0, 1, GEOGRAPHIC_MODEL if system.is_geographic else PROJECTED_MODEL
+        keys[GEOGRAPHIC_SYSTEM if system.is_geographic else PROJECTED_SYSTEM] = 0, 1, code
     else:
-        return None
-    a, b, _, d, e, _ = geo.transform
-    return PixelSize(math.hypot(a, d), math.hypot(b, e), unit, "GeoTIFF")
+        texts = f"{WKT_MARK}{' '.join(text.split())}|".encode("ascii", "replace").decode()
+        keys[CITATION] = keys[PROJECTED_CITATION] = TEXTS, len(texts), 0
+    directory = (1, 1, 0, len(keys), *(number for key in sorted(keys) for number in (key, *keys[key])))
+    tags: tuple[TiffTag, ...] = ((KEY_DIRECTORY, SHORT, len(directory), directory),)
+    return (*tags, (TEXTS, ASCII, len(texts) + 1, texts + "\0")) if texts else tags
 
 
 def _plain(page: Any, tag: Any) -> str | tuple[float, ...]:

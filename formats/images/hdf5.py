@@ -1,6 +1,7 @@
 """A dataset in an HDF5 file, with the axes that ilastik or HDF5's dimension labels give it."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ import h5py
 import numpy as np
 
 from treebrush.algorithms.arrays import Array
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.errors import InputError, how_to_install
 from treebrush.formats.image import AmbiguousImage
 from treebrush.formats.images.arrays import array_raster
 from treebrush.formats.images.raster import Key, Pages, Raster, WatchedFile
@@ -48,11 +49,27 @@ def read_hdf5(path: Path, pages: Pages | None, dataset: str | None) -> Raster:
         if data.external:
             raise InputError(f"{path} only points to pixels in other files. Open those, or save it whole.")
         check_chunk(path, data.chunks or (1,), data.dtype.itemsize)
+        _check_filters(path, data)
         raster = array_raster(Hdf5Grid(WatchedFile(path), data.name, data.shape, data.dtype), dataset_axes(data), pages)
         sizes = np.ravel(data.attrs.get("element_size_um", ())).tolist()  # (z, y, x), from Fiji's HDF5 plugin
         if len(sizes) < 2:
             return raster
         return replace(raster, pixel_size=measured(sizes[-1], sizes[-2], "µm", "HDF5", *sizes[-3:-2]))
+
+
+def _check_filters(path: Path, data: Any) -> None:
+    """HDF5 itself knows few compressions, and leaves Blosc, Zstandard and the like to plugins."""
+    pipeline = data.id.get_create_plist()
+    codes = [pipeline.get_filter(at)[0] for at in range(pipeline.get_nfilters())]
+    if all(map(h5py.h5z.filter_avail, codes)):
+        return
+    with suppress(ImportError):
+        import hdf5plugin  # noqa: F401 (it registers them)
+    if missing := [code for code in codes if not h5py.h5z.filter_avail(code)]:
+        raise InputError(
+            f"{path} is compressed with HDF5 filter {missing[0]}, which needs a plugin. Save it with gzip, "
+            f"or add the hdf5 extra, which has the usual ones. {how_to_install('hdf5')}"
+        )
 
 
 def _chosen(file: Any, path: Path, dataset: str | None) -> str:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +11,13 @@ import numpy as np
 from treebrush.algorithms.arrays import Array
 from treebrush.algorithms.errors import InputError
 from treebrush.algorithms.region import Region
-from treebrush.formats.image import AmbiguousImage, Image, Reader, default_channel_names
+from treebrush.formats.ground import map_pixel_size
+from treebrush.formats.image import AmbiguousImage, Image, PixelSize, Reader, default_channel_names
 from treebrush.formats.images.raster import Grid, Pages, Raster
 from treebrush.formats.note import Note
 from treebrush.formats.orientation import ORIENTATIONS, UPRIGHT, Orientation
 from treebrush.formats.reading import check_extent, reading
+from treebrush.formats.value_calibration import ValueCalibration
 
 # Up to these sizes a file is decoded when it is opened, so that damage shows at once.
 WHOLE_IMAGE_BYTES = 128 << 20
@@ -36,17 +39,22 @@ def guess_axes(shape: Sequence[int], pages: Pages | None) -> str:
 
 
 def stored_image(raster: Raster, path: Path, pages: Pages | None) -> tuple[Image, bool]:
-    """The raster's own samples as an upright image, and whether they are all in memory."""
+    """The raster's own samples as an upright image, and whether they are all in memory.
+
+    `pages` counts only for an axis that has no name.
+    """
     full = raster.levels[0]
     if len(raster.axes) != len(full.shape) or raster.axes.count("Y") != 1 or raster.axes.count("X") != 1:
         raise InputError(f"{path} holds an array of shape {full.shape}, which is no image. Choose another file.")
     if full.dtype.kind not in "biuf":
         raise InputError(f"{path} holds values of type {full.dtype}. Save it with real numbers.")
     axes = _settled_axes(raster, path, pages)
-    height, width = full.shape[axes.index("Y")], full.shape[axes.index("X")]
-    channels = math.prod(size for axis, size in zip(axes, full.shape, strict=True) if axis == "C")
+    sizes = {
+        letter: math.prod(n for axis, n in zip(axes, full.shape, strict=True) if axis == letter) for letter in axes
+    }
+    (height, width), channels = raster.shape, sizes.get("C", 1)
     stack_axes = "".join(axis for axis in "TZ" if axis in axes)
-    stack_shape = tuple(full.shape[axes.index(axis)] for axis in stack_axes)
+    stack_shape = tuple(sizes[axis] for axis in stack_axes)
     check_extent(path, height, width, channels, math.prod(stack_shape))
 
     limit = WHOLE_STACK_BYTES if stack_axes else WHOLE_IMAGE_BYTES
@@ -58,7 +66,7 @@ def stored_image(raster: Raster, path: Path, pages: Pages | None) -> tuple[Image
 
     note = raster.note or Note()
     names = note.channel_names or raster.channel_names
-    size = note.pixel_size or raster.pixel_size
+    size = _pixel_size(raster, note)
     orientation = ORIENTATIONS.get(raster.orientation, UPRIGHT)
     if orientation.swapped:
         height, width, size = width, height, size and replace(size, x=size.y, y=size.x)
@@ -68,7 +76,29 @@ def stored_image(raster: Raster, path: Path, pages: Pages | None) -> tuple[Image
     names = tuple(names[at] or defaults[at] for at in range(channels)) if len(names) == channels else defaults
     geo = raster.geo or note.geo
     image = Image(path, (height, width), dtype, dtype, names, readers, False, stack_axes, stack_shape, size, geo)
-    return replace(image, parts=raster.parts, orientation=orientation), whole
+    image = replace(image, parts=raster.parts, sidecars=raster.sidecars, placement=raster.placement)
+    image = replace(image, orientation=orientation, flipped_in_fiji=raster.flipped_in_fiji)
+    # An offset for the sign is only how the numbers are stored, so it is undone for class numbers too.
+    calibration = raster.value_calibration
+    return calibrated(image, calibration) if calibration and calibration.is_signed else image, whole
+
+
+def calibrated(image: Image, calibration: ValueCalibration) -> Image:
+    def read(stored: Reader, region: Region, plane: int) -> Array:
+        return calibration.applied(stored(region, plane))
+
+    readers = {factor: partial(read, reader) for factor, reader in image.readers.items()}
+    dtype = calibration.table.dtype
+    return replace(image, readers=readers, dtype=dtype, stored_dtype=dtype, value_calibration=calibration)
+
+
+def _pixel_size(raster: Raster, note: Note) -> PixelSize | None:
+    geo = raster.geo or note.geo
+    # A mask that 0.1.0 wrote notes the size in the map's own unit, even in degrees.
+    if note.pixel_size and not (geo and note.pixel_size.source == "GeoTIFF"):
+        return note.pixel_size
+    size = map_pixel_size(geo, raster.shape) if geo else None
+    return size or (None if note.pixel_size else raster.pixel_size)
 
 
 def _settled_axes(raster: Raster, path: Path, pages: Pages | None) -> str:
@@ -76,7 +106,8 @@ def _settled_axes(raster: Raster, path: Path, pages: Pages | None) -> str:
     shape = raster.levels[0].shape
     named = zip(raster.axes.replace("S", "C"), shape, strict=True)
     axes = [axis if size != 1 or axis in "YX" else "-" for axis, size in named]
-    unknown = [at for at, axis in enumerate(axes) if axis not in "TZCYX-" or (axis in "TZ" and axis in axes[:at])]
+    unknown = [at for at, axis in enumerate(axes) if axis not in "TZzCYX-" or (axis in "TZ" and axis in axes[:at])]
+    axes = [axis.replace("z", "Z") for axis in axes]
     free = [axis for axis in "ZT" if axis not in axes]
     if unknown and "C" not in axes and (raster.palettes is None or raster.palette_is_display):
         shortest = min(unknown, key=shape.__getitem__)
@@ -114,15 +145,17 @@ def _pyramid(levels: Sequence[Grid], axes: str) -> dict[int, Grid]:
 
 def _reader(grid: Grid, axes: str, path: Path) -> Reader:
     order = sorted(range(len(axes)), key=lambda at: "-TZYXC".index(axes[at]))
-    depth = grid.shape[axes.index("Z")] if "Z" in axes else 1
+    stack = [at for at in order if axes[at] in "TZ"]
     dtype = np.dtype(np.uint8) if grid.dtype.kind == "b" else grid.dtype.newbyteorder("=")
 
     def read(region: Region, plane: int) -> Array:
-        time, z = divmod(plane, depth)
-        rows, columns = region.slices
-        picks = {"Y": rows, "X": columns, "T": slice(time, time + 1), "Z": slice(z, z + 1)}
+        key = [slice(None)] * len(axes)
+        key[axes.index("Y")], key[axes.index("X")] = region.slices
+        for at in reversed(stack):
+            plane, place = divmod(plane, grid.shape[at])
+            key[at] = slice(place, place + 1)
         with reading(path):
-            block = grid[tuple(picks.get(axis, slice(None)) for axis in axes)]
+            block = grid[tuple(key)]
         pixels = block.transpose(order).reshape(*region.shape, -1).astype(dtype, copy=False)
         pixels.flags.writeable = False
         return pixels

@@ -8,7 +8,7 @@ import numpy as np
 import zarr
 
 from treebrush.algorithms.errors import InputError
-from treebrush.formats.image import RGB_NAMES, AmbiguousImage, PixelSize
+from treebrush.formats.image import RGB_NAMES, AmbiguousImage, PixelSize, Placement, ZarrAxis
 from treebrush.formats.images.arrays import array_raster
 from treebrush.formats.images.raster import Pages, Raster
 from treebrush.formats.note import NOTE_KEY, Note
@@ -19,22 +19,29 @@ AXIS_TYPES = {"channel": "C", "time": "T"}
 NAMED_AXES = tuple("TCZYX")
 
 
-def read_zarr(path: Path, pages: Pages | None, dataset: str | None) -> Raster:
+def read_zarr(path: Path, pages: Pages | None, dataset: str | None, old: bool = False) -> Raster:
+    """`dataset` may go on to name a level of the pyramid, which is then the finest."""
     node: Any = zarr.open(path.absolute(), mode="r")
+    inner = (dataset or "").strip("/")
     if isinstance(node, zarr.Group) and "multiscales" not in _ome(node):
         node = _chosen(node, path, dataset)
+        inner = inner.removeprefix(node.path).strip("/")
     if isinstance(node, zarr.Array):
         return array_raster(_checked(node, path), _bare_axes(node), pages)
     multiscale = _ome(node)["multiscales"][0]
     if "coordinateSystems" in multiscale:
         raise InputError(f"{path} is newer than OME-Zarr 0.5. Convert it to 0.5 or 0.4.")
-    levels = [_checked(node[level["path"]], path) for level in multiscale["datasets"]]
+    paths = [level["path"] for level in multiscale["datasets"]]
+    finest = paths.index(inner) if inner in paths and not old else 0
+    levels = [_checked(node[level], path) for level in paths[finest:]]
     # Version 0.3 gives only the axes' names, and earlier ones always have these five.
     axes = [{"name": axis} if isinstance(axis, str) else axis for axis in multiscale.get("axes", "tczyx")]
     letters = _letters(axes)
     # Some writers put null for whatever is optional.
     names = tuple(str(channel.get("label") or "") for channel in (_ome(node).get("omero") or {}).get("channels", ()))
-    raster = Raster(levels, letters, channel_names=names, pixel_size=_pixel_size(node, multiscale, axes, letters))
+    placed = _placed_axes(node, (multiscale["datasets"][finest], multiscale), axes, letters)
+    size, placement = _pixel_size(placed), Placement(zarr_axes=placed)
+    raster = Raster(levels, letters, channel_names=names, pixel_size=size, placement=placement)
     if levels[0].dtype == np.uint8 and tuple(name.title() for name in names) == RGB_NAMES:
         raster = replace(raster, colour="rgb")
     return replace(raster, note=Note.from_json(node.attrs[NOTE_KEY])) if NOTE_KEY in node.attrs else raster
@@ -66,8 +73,9 @@ def _chosen(group: Any, path: Path, dataset: str | None) -> Any:
     images = dict(sorted(_images(group)))
     if not images:
         raise InputError(f"{path} holds no image. Choose another folder.")
-    if dataset is not None and dataset.strip("/") in images:
-        return images[dataset.strip("/")]
+    for name, image in images.items():
+        if f"{(dataset or '').strip('/')}/".startswith(f"{name}/"):
+            return image
     if len(images) > 1 or dataset is not None:
         raise AmbiguousImage(f"{path} holds {len(images)} images.", "dataset", list(images))
     return next(iter(images.values()))
@@ -93,18 +101,24 @@ def _checked(array: Any, path: Path) -> Any:
     return array
 
 
-def _pixel_size(group: Any, multiscale: Any, axes: list[Any], letters: str) -> PixelSize | None:
-    scale = np.ones(len(axes))
-    for holder in (multiscale["datasets"][0], multiscale):
-        for step in holder.get("coordinateTransformations") or ():
-            if step.get("type") == "scale" and "path" in step:
-                stored = _checked(group[step["path"]], Path(group.store.root))
-                scale = scale * (stored[...] if stored.shape == scale.shape else 0)
-            else:
-                scale = scale * step.get("scale", 1)
-    unit = axes[letters.find("X")].get("unit") or ""
-    sizes = {
-        letter: converted(float(size), axis.get("unit") or "", unit)
-        for letter, size, axis in zip(letters, scale, axes, strict=True)
-    }
+def _placed_axes(group: Any, holders: tuple[Any, ...], axes: list[Any], letters: str) -> tuple[ZarrAxis, ...]:
+    """The level's transformations and then the image's, as one scale and one translation."""
+    scale, translation = np.ones(len(axes)), np.zeros(len(axes))
+    for step in (step for holder in holders for step in holder.get("coordinateTransformations") or ()):
+        if (kind := step.get("type")) not in ("scale", "translation"):
+            continue
+        values = step.get(kind)
+        if "path" in step:
+            stored = _checked(group[step["path"]], Path(group.store.root))
+            values = stored[...] if stored.shape == scale.shape else 0
+        scale, translation = (
+            (scale * values, translation * values) if kind == "scale" else (scale, translation + values)
+        )
+    units = (axis.get("unit") for axis in axes)
+    return tuple(map(ZarrAxis, letters, scale.tolist(), translation.tolist(), units))
+
+
+def _pixel_size(axes: tuple[ZarrAxis, ...]) -> PixelSize | None:
+    unit = next((axis.unit for axis in axes if axis.letter == "X"), None) or ""
+    sizes = {axis.letter: converted(axis.scale, axis.unit or "", unit) for axis in axes}
     return measured(sizes.get("X") or 0, sizes.get("Y") or 0, unit, "OME-Zarr", sizes.get("Z"))

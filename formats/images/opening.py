@@ -1,13 +1,19 @@
 """Tells a file's format by its first bytes, whatever it is called, and hands it to that format's module."""
 
 import logging
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 from treebrush.algorithms.errors import InputError
 from treebrush.formats.atomic import PathLike
 from treebrush.formats.image import Image
 from treebrush.formats.images.appearance import shown_image
+from treebrush.formats.images.pages import with_pages
 from treebrush.formats.images.raster import Pages, Raster
+from treebrush.formats.images.sidecars import sidecars_of, with_sidecars
 from treebrush.formats.reading import reading
 
 MRC_SUFFIXES = (".mrc", ".mrcs", ".rec", ".st", ".ali")
@@ -18,49 +24,78 @@ IMAGE_SUFFIXES = (
     *MRC_SUFFIXES,
 )
 ZARR_MARKERS = ("zarr.json", ".zgroup", ".zarray")
+DICOM_MARK = slice(128, 132)
 
 # What matters of these libraries' remarks becomes an InputError; without a handler all would be printed.
 for library in ("tifffile", "imagecodecs"):
     logging.getLogger(library).addHandler(logging.NullHandler())
 
 
-def read_image(path: PathLike, pages: Pages | None = None, dataset: str | None = None) -> Image:
-    """Opens an image. `pages` and `dataset` settle what the file leaves open; see `AmbiguousImage`."""
-    path = Path(path)
+def read_image(
+    path: PathLike,
+    pages: Pages | None = None,
+    dataset: str | None = None,
+    *,
+    unnamed_pages: Pages | None = None,
+    orientation: Literal["stored"] | None = None,
+    as_of: Literal["0.1.0"] | None = None,
+) -> Image:
+    """Opens an image. `pages` and `dataset` settle what the file leaves open; see `AmbiguousImage`.
+
+    `pages` also overrules the file, while `unnamed_pages` counts only where it is silent. The last two are for
+    strokes that exist already: on a photo's pixels as they are stored, or on the planes and bands that 0.1.0 read.
+    """
+    path, old = Path(path), as_of is not None
     with reading(path):
-        return shown_image(read_raster(path, pages, dataset), path, pages)
+        raster = read_raster(path, pages or unnamed_pages, dataset, old)
+        raster = with_pages(raster, pages) if pages else raster
+        image = shown_image(_as_stored(raster) if orientation else raster, path, pages or unnamed_pages, old)
+    return replace(image, as_of=as_of)
+
+
+def without_overruling(options: Mapping[str, str]) -> dict[str, str]:
+    """`read_image`'s options, with `pages` counting only where a file is silent."""
+    return {"unnamed_pages" if name == "pages" else name: value for name, value in options.items()}
+
+
+def files_beside(path: Path, dataset: str | None = None) -> tuple[Path, ...]:
+    """The other files that an image is read from: its sidecars, and the rest of a set. No pixel is decoded."""
+    if path.suffix.lower() in (".tif", ".tiff", ".btf", ".tf8"):
+        with suppress(InputError), reading(path):  # opening it will say why
+            raster = read_raster(path, None, dataset)
+            return tuple(file for file in (*raster.parts, *raster.sidecars) if file.name != path.name)
+    return sidecars_of(path)
 
 
 def is_zarr(path: Path) -> bool:
     return any((path / marker).is_file() for marker in ZARR_MARKERS)
 
 
-def read_raster(path: Path, pages: Pages | None, dataset: str | None) -> Raster:
-    """Each format's library is imported only when such a file is opened."""
+def read_raster(path: Path, pages: Pages | None, dataset: str | None, old: bool = False) -> Raster:
+    """Each format's library is imported only when such a file is opened. With `old`, it is laid out as by 0.1.0."""
     if is_zarr(path):
         from treebrush.formats.images.ome_zarr import read_zarr
 
-        return read_zarr(path, pages, dataset)
+        return read_zarr(path, pages, dataset, old)
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is a folder or a device, not an image. Name an image file.")
     with path.open("rb") as file:
-        start = file.read(12)
-    if start.startswith(b"\x89PNG"):
-        from treebrush.formats.images.png import read_png
+        start = file.read(DICOM_MARK.stop)
+    if picture := _read_picture(path, start, dataset, old):
+        raster = with_sidecars(picture, path)
+        return _as_stored(raster) if raster.geo and not old else raster  # as a GIS shows it
+    if start.startswith(b"\x93NUMPY"):
+        from treebrush.formats.images.arrays import read_npy
 
-        return read_png(path)
-    if start.startswith((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")):
-        from treebrush.formats.images.tiff import read_tiff
+        return read_npy(path, pages)
+    if start.startswith((b"\x1f\x8b\x08", b"BZh")):
+        raise InputError(f"{path} is packed with gzip or bzip2. Unpack it first.")
+    if start and path.suffix.lower() in MRC_SUFFIXES:
+        from treebrush.formats.images.mrc import read_mrc
 
-        return read_tiff(path, dataset)
-    if start.startswith(b"\x93NUMPY") or (start and path.suffix.lower() in MRC_SUFFIXES):
-        from treebrush.formats.images.arrays import read_mrc, read_npy
-
-        return read_npy(path, pages) if start.startswith(b"\x93NUMPY") else read_mrc(path)
-    if start.startswith((b"\xff\xd8\xff", b"BM")) or start[8:] == b"WEBP":
-        from treebrush.formats.images.photo import read_photo
-
-        return read_photo(path, "webp" if start[8:] == b"WEBP" else "bmp" if start[:2] == b"BM" else "jpeg")
+        return read_mrc(path)
+    if start.startswith(b"\x0e\x03\x13\x01"):
+        raise InputError(f"{path} is an HDF4 file, which Treebrush does not read. Save it as a TIFF or as HDF5.")
     if start.startswith(b"\x89HDF") or (start and path.suffix.lower() in HDF5_SUFFIXES):
         from treebrush.formats.images.hdf5 import read_hdf5
 
@@ -68,3 +103,26 @@ def read_raster(path: Path, pages: Pages | None, dataset: str | None) -> Raster:
     if not start:
         raise InputError(f"{path} is empty. Copy or save it again.")
     raise InputError(f"{path} is not a PNG, JPEG, BMP, WebP, TIFF, HDF5, MRC or .npy image. Save it as one of those.")
+
+
+def _read_picture(path: Path, start: bytes, dataset: str | None, old: bool) -> Raster | None:
+    if start.startswith(b"\x89PNG"):
+        from treebrush.formats.images.png import read_png
+
+        return read_png(path)
+    # A DICOM file may begin as a TIFF does, without being one.
+    is_dicom = start[DICOM_MARK] == b"DICM" and path.suffix.lower() not in (".tif", ".tiff") and not old
+    if start.startswith((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")) and not is_dicom:
+        from treebrush.formats.images.tiff import read_tiff
+
+        return read_tiff(path, dataset, old)
+    is_webp = start[8:12] == b"WEBP"
+    if (start.startswith((b"\xff\xd8\xff", b"BM")) or is_webp) and path.suffix.lower() not in MRC_SUFFIXES:
+        from treebrush.formats.images.photo import read_photo
+
+        return read_photo(path, "webp" if is_webp else "bmp" if start[:2] == b"BM" else "jpeg")
+    return None
+
+
+def _as_stored(raster: Raster) -> Raster:
+    return replace(raster, orientation=1, valid=raster.valid and replace(raster.valid, orientation=1))

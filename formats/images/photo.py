@@ -1,7 +1,7 @@
 """JPEG, BMP and WebP, through Pillow."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import IO, Any, Literal
 
 import numpy as np
 from PIL import BmpImagePlugin, JpegImagePlugin, WebPImagePlugin
@@ -20,7 +20,7 @@ JPEG_PIXELS_PER_BYTE = 8 * 64  # at best a bit for each 8 x 8 block
 
 
 def read_photo(path: Path, kind: Literal["jpeg", "bmp", "webp"]) -> Raster:
-    with path.open("rb") as file, OPENERS[kind](file) as picture:
+    with path.open("rb") as file, _opened(file, kind) as picture:
         check_piece(path, picture.height, picture.width, len(picture.getbands()))
         # libjpeg would make up the rest in grey.
         if kind == "jpeg" and picture.height * picture.width > path.stat().st_size * JPEG_PIXELS_PER_BYTE:
@@ -36,3 +36,13 @@ def read_photo(path: Path, kind: Literal["jpeg", "bmp", "webp"]) -> Raster:
             orientation=orientation(picture.getexif),
             lossy=kind == "jpeg" or (kind == "webp" and b"VP8L" not in path.read_bytes()),
         )
+
+
+def _opened(file: IO[bytes], kind: str) -> Any:
+    try:
+        return OPENERS[kind](file)
+    except (SyntaxError, OSError) as error:
+        # Pillow's words for JPEG of 12 or 16 bits, and for rare kinds of BMP.
+        if str(error).startswith(("cannot handle", "Unsupported BMP")):
+            raise NotImplementedError(error) from error
+        raise

@@ -8,9 +8,10 @@ from typing import Any, Literal, Protocol, TypeAlias
 import numpy as np
 
 from treebrush.algorithms.arrays import Array
-from treebrush.formats.image import GeoReference, PixelSize
+from treebrush.formats.image import UNPLACED, GeoReference, PixelSize, Placement
 from treebrush.formats.note import Note
 from treebrush.formats.reading import Damaged
+from treebrush.formats.value_calibration import ValueCalibration
 
 Key: TypeAlias = tuple[slice, ...]
 Pages: TypeAlias = Literal["channels", "slices"]
@@ -30,13 +31,15 @@ class Grid(Protocol):
 @dataclass(frozen=True, eq=False)
 class Raster:
     levels: Sequence[Grid]  # full resolution first
-    axes: str  # a letter an axis: T, Z, C, Y, X; S for a pixel's samples; any other where the file does not say
+    # A letter an axis: T, Z, C, Y, X; S for a pixel's samples; z for more slices; any other where the file does not say
+    axes: str
     colour: Colour = "values"
     bits: int | None = None  # where fewer than the dtype's
     palettes: Array | None = None  # (1, n, 3), or one for each plane; a fourth column is opacity
     palette_is_display: bool = False  # a microscope's lookup table: the samples are the measurement
     alpha: Literal["no", "yes", "perhaps"] = "no"  # whether the last sample is opacity
     nodata: float | None = None
+    nodata_colour: tuple[float, ...] = ()  # a value for each band, all of which a missing pixel has
     valid: "Raster | None" = None  # 0 where a pixel is missing
     orientation: int = 1  # as in EXIF
     lossy: bool = False
@@ -45,6 +48,16 @@ class Raster:
     geo: GeoReference | None = None
     note: Note | None = None
     parts: tuple[Path, ...] = ()
+    sidecars: tuple[Path, ...] = ()
+    placement: Placement = UNPLACED
+    value_calibration: ValueCalibration | None = None
+    flipped_in_fiji: bool = False
+    guessed: bool = False  # the axes and the colour, from the shape
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Rows and columns, as stored."""
+        return self.levels[0].shape[self.axes.index("Y")], self.levels[0].shape[self.axes.index("X")]
 
 
 class WatchedFile:

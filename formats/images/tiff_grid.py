@@ -7,7 +7,7 @@ tifffile's Zarr store is nearly as fast on a first read, but keeps nothing decod
 import itertools
 import math
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -16,12 +16,14 @@ import numpy as np
 
 from treebrush.algorithms.arrays import Array
 from treebrush.algorithms.compute.threads import parallel_map, spans
+from treebrush.formats.images import lerc
 from treebrush.formats.images.raster import Key, WatchedFile
 from treebrush.formats.reading import Damaged, check_chunk
 
 # Holds a row of tiles' worth of strips, which would otherwise be decoded again for each tile in the row.
 CACHE_BYTES = 128 << 20
 JOB_BYTES = 1 << 20
+LERC = 34887
 
 
 class TiffGrid:
@@ -47,8 +49,7 @@ class TiffGrid:
             if min(len(offsets), len(lengths)) < per_page:
                 raise Damaged(f"it has too few strips or tiles for {first.imagewidth} x {first.imagelength} pixels")
             file.require(max(map(sum, zip(offsets, lengths, strict=False))))
-            decode = partial(page.keyframe.decode, jpegtables=page.jpegtables, jpegheader=page.keyframe.jpegheader)
-            sources.append((file, offsets, lengths, decode))
+            sources.append((file, offsets, lengths, _decoder(page)))
 
         def segment(number: int) -> Array | None:
             """None for one that a sparse file leaves out."""
@@ -58,7 +59,7 @@ class TiffGrid:
                 return None
             with file.path.open("rb", buffering=0) as stream:
                 stream.seek(offsets[index])
-                return decode(stream.read(lengths[index]), index)[0]
+                return decode(stream.read(lengths[index]), index)
 
         self._segment_bytes = math.prod(self._segment) * self.dtype.itemsize
         self._decoded = segment
@@ -80,6 +81,15 @@ class TiffGrid:
 
         parallel_map(copy, spans(len(overlaps), max(1, JOB_BYTES // self._segment_bytes)))
         return result
+
+
+def _decoder(page: Any) -> Callable[[bytes, int], Array]:
+    """From a segment's bytes and index to its samples. It is made while the file is open."""
+    keyframe = page.keyframe
+    if keyframe.compression == LERC:
+        return lambda data, index: lerc.decode_segment(keyframe, data)
+    decode = partial(keyframe.decode, jpegtables=page.jpegtables, jpegheader=keyframe.jpegheader)
+    return lambda data, index: decode(data, index)[0]
 
 
 def _overlaps(pick: range, side: int, stride: int) -> list[tuple[int, slice, slice]]:

@@ -1,26 +1,65 @@
-"""Pixel sizes and channel names from OME, ImageJ, GDAL and electron microscopes' own TIFF tags."""
+"""Calibrations and channel names from OME, ImageJ, GDAL and electron microscopes' own TIFF tags."""
 
 import math
 import re
+from contextlib import suppress
+from dataclasses import replace
 from html import unescape
+from pathlib import Path, PureWindowsPath
 from typing import Any
 from xml.etree import ElementTree
 
+import tifffile
+
 from treebrush.formats.image import PixelSize
-from treebrush.formats.units import converted, measured
+from treebrush.formats.images.tiff_series import Choice
+from treebrush.formats.units import CENTIMETRE, MICRO_MANAGER, converted, measured
+from treebrush.formats.value_calibration import ValueCalibration
 
 OME_DEFAULT_UNIT = "µm"
 # Zeiss states AP_PIXEL_SIZE for an image of this width, whatever was stored.
 ZEISS_REFERENCE_WIDTH = 1024
 
 
+def companion(file: Any, path: Path) -> Path | None:
+    """The file beside it that holds its OME metadata, if it holds only a pointer to that."""
+    pointer = _xml(file.ome_metadata).find("{*}BinaryOnly")
+    name = "" if pointer is None else PureWindowsPath(pointer.get("MetadataFile", "")).name
+    return path.with_name(name) if name and path.with_name(name).is_file() else None
+
+
+def companion_xml(file: Any, path: Path) -> str:
+    """The companion is XML, or another TIFF of the set."""
+    if path.suffix.lower() in (".ome", ".xml"):
+        root = ElementTree.parse(path).getroot()
+    else:
+        root = ElementTree.fromstring(tifffile.tiffcomment(path) or "")
+    # tifffile takes the planes with the root's UUID from the file that it has open.
+    root.set("UUID", _xml(file.ome_metadata).get("UUID", ""))
+    return ElementTree.tostring(root, "unicode")
+
+
+def gdal_items(file: Any) -> list[ElementTree.Element]:
+    return _xml(file.gdal_metadata).findall("Item")
+
+
+def _xml(text: str | None) -> ElementTree.Element:
+    """Empty if it cannot be parsed, which spoils no pixel."""
+    with suppress(ElementTree.ParseError):
+        return ElementTree.fromstring(text or "<none/>")
+    return ElementTree.Element("none")
+
+
 def ome_images(file: Any) -> list[ElementTree.Element]:
     """The Pixels element of each image."""
-    return ElementTree.fromstring(file.ome_metadata).findall("{*}Image/{*}Pixels") if file.is_ome else []
+    return _xml(file.ome_metadata).findall("{*}Image/{*}Pixels")
 
 
-def ome_pixels(file: Any, number: int) -> ElementTree.Element | None:
+def ome_pixels(file: Any, choice: Choice) -> ElementTree.Element | None:
     """Of one series. tifffile makes none of an image without data, so the two lists need not line up."""
+    number = choice.number
+    if file.series[number].kind == "mmstack":  # all its positions have one pixel size and the same channels
+        return next(iter(ome_images(file)), None)
     if file.series[number].kind != "ome":
         return None
     images = ElementTree.fromstring(file.ome_metadata).findall("{*}Image/{*}Pixels/{*}TiffData/../..")
@@ -42,16 +81,27 @@ def channel_names(file: Any, ome: ElementTree.Element | None) -> tuple[str, ...]
         if not isinstance(labels, list) or channels == 1:  # tifffile gives a lone label as bare text
             return ()
         return tuple(label.partition("\n")[0] for label in labels[:channels])
-    if file.gdal_metadata:
-        items = ElementTree.fromstring(file.gdal_metadata).findall("Item[@role='description']")
-        names = {item.get("sample"): unescape(item.text or "") for item in items}
-        return tuple(names.get(str(band), "") for band in range(file.pages.first.samplesperpixel)) if names else ()
-    return ()
+    items = (item for item in gdal_items(file) if item.get("role") == "description")
+    names = {item.get("sample"): unescape(item.text or "") for item in items}
+    return tuple(names.get(str(band), "") for band in range(file.pages.first.samplesperpixel)) if names else ()
+
+
+def value_calibration(file: Any, page: Any) -> ValueCalibration | None:
+    if page.samplesperpixel > 1:
+        return None
+    white_is_zero = page.photometric == tifffile.PHOTOMETRIC.MINISWHITE
+    return ValueCalibration.of(file.imagej_metadata or {}, page.dtype.name, white_is_zero)
 
 
 def pixel_size(file: Any, page: Any, ome: ElementTree.Element | None) -> PixelSize | None:
     """The resolution tags count only with ImageJ's unit; alone they are a print DPI."""
-    return (_ome(ome) if ome is not None else None) or _imagej(file, page) or _fei(file) or _zeiss(file, page)
+    size = (_ome(ome) if ome is not None else None) or _imagej(file, page) or _fei(file) or _zeiss(file, page)
+    return replace(size, source=MICRO_MANAGER) if size and _is_per_centimetre(file, page) else size
+
+
+def _is_per_centimetre(file: Any, page: Any) -> bool:
+    """Micro-Manager gives the unit as "um" and the resolution per centimetre, and ImageJ allows for that."""
+    return (file.imagej_metadata or {}).get("unit") == "um" and page.resolutionunit == tifffile.RESUNIT.CENTIMETER
 
 
 def _ome(pixels: ElementTree.Element) -> PixelSize | None:
@@ -76,8 +126,10 @@ def _imagej(file: Any, page: Any) -> PixelSize | None:
     )
     # ImageJ leaves the spacing out when it is 1.
     spacing = fields.get("spacing", 1 if fields.get("slices", 1) > 1 else 0)
-    y, z = converted(down[1] / down[0], y_unit, unit), converted(abs(float(spacing)), z_unit, unit)
-    return measured(across[1] / across[0], y or 0, unit, "ImageJ", z)
+    spacing = str(spacing).replace(",", ".")
+    scale = CENTIMETRE if _is_per_centimetre(file, page) else 1
+    y, z = converted(scale * down[1] / down[0], y_unit, unit), converted(abs(float(spacing)), z_unit, unit)
+    return measured(scale * across[1] / across[0], y or 0, unit, "ImageJ", z)
 
 
 def _fei(file: Any) -> PixelSize | None:

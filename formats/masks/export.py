@@ -8,7 +8,7 @@ import numpy as np
 
 from treebrush.algorithms.arrays import Array
 from treebrush.algorithms.region import Region
-from treebrush.formats.image import Image
+from treebrush.formats.image import UNPLACED, Image, Placement
 from treebrush.formats.note import Note
 from treebrush.resources.colours import class_colour, to_rgb
 
@@ -25,6 +25,7 @@ class Export:
     stack_shape: tuple[int, ...]
     dtype: np.dtype[Any]
     note: Note
+    placement: Placement = UNPLACED
 
     @classmethod
     def of_classes(cls, like: Image, names: Mapping[int, str], colours: Mapping[int, str], highest: int) -> "Export":
@@ -32,12 +33,12 @@ class Export:
         colours = {int(number): colours.get(number) or class_colour(number) for number in sorted({*names, *colours})}
         dtype = np.dtype(np.uint8 if highest < PALETTE_SIZE else np.uint16)
         note = Note(names, colours, (), like.pixel_size, like.geo)
-        return cls("classes", like.shape, like.stack_axes, like.stack_shape, dtype, note)
+        return cls("classes", like.shape, like.stack_axes, like.stack_shape, dtype, note, like.placement)
 
     @classmethod
     def of_values(cls, like: Image, dtype: type[np.generic], channel_names: Sequence[str] = ()) -> "Export":
         note = Note({}, {}, tuple(channel_names), like.pixel_size, like.geo)
-        return cls("values", like.shape, like.stack_axes, like.stack_shape, np.dtype(dtype), note)
+        return cls("values", like.shape, like.stack_axes, like.stack_shape, np.dtype(dtype), note, like.placement)
 
     @property
     def channels(self) -> int:

@@ -21,11 +21,12 @@ from treebrush.formats.atomic import (
     sync_folder,
     temporary_beside,
 )
+from treebrush.formats.image import ZarrAxis
 from treebrush.formats.masks.export import Export
 from treebrush.formats.note import NOTE_KEY
 from treebrush.formats.units import UNIT_WORDS
 
-ZARR_AXIS_TYPES = {"t": "time", "c": "channel"}
+ZARR_AXIS_TYPES = {"T": "time", "C": "channel"}
 
 
 def check_zarr_target(path: Path, protect: Protected = ()) -> None:
@@ -104,16 +105,27 @@ def zarr_writer(path: Path, export: Export, chunk: int) -> Iterator[ZarrTiles]:
 
 def _ome_attributes(export: Export, letters: str) -> dict[str, Any]:
     """OME-Zarr 0.4, which more viewers read than 0.5."""
-    size, note = export.note.pixel_size, export.note
-    scales = {"x": size.x, "y": size.y, "z": size.z} if size and size.unit in UNIT_WORDS else {}
+    note, placed = export.note, [_placed_axis(export, letter) for letter in letters]
     axes = [
-        {"name": name, "type": ZARR_AXIS_TYPES.get(name, "space")}
-        | ({"unit": UNIT_WORDS[size.unit]} if size and scales.get(name) else {})
-        for name in letters.lower()
+        {"name": axis.letter.lower(), "type": ZARR_AXIS_TYPES.get(axis.letter, "space")}
+        | ({"unit": axis.unit} if axis.unit else {})
+        for axis in placed
     ]
-    scale = {"type": "scale", "scale": [float(scales.get(name) or 1) for name in letters.lower()]}
-    level = {"path": "0", "coordinateTransformations": [scale]}
+    steps: list[dict[str, Any]] = [{"type": "scale", "scale": [axis.scale for axis in placed]}]
+    if any(axis.translation for axis in placed):
+        steps.append({"type": "translation", "translation": [axis.translation for axis in placed]})
+    level = {"path": "0", "coordinateTransformations": steps}
     attributes = {NOTE_KEY: note.to_json(), "multiscales": [{"version": "0.4", "axes": axes, "datasets": [level]}]}
     window = {"min": 0, "max": 1, "start": 0, "end": 1}
     channels = [{"label": name, "color": "FFFFFF", "window": window} for name in note.channel_names]
     return attributes | ({"omero": {"channels": channels}} if channels else {})
+
+
+def _placed_axis(export: Export, letter: str) -> ZarrAxis:
+    """As the image has it. With another pixel size, it starts as many pixels from the origin."""
+    stated = (axis for axis in export.placement.zarr_axes if axis.letter == letter != "C" and axis.scale)
+    axis, size = next(stated, ZarrAxis(letter, 1.0, 0.0, None)), export.note.pixel_size
+    length = size and size.unit in UNIT_WORDS and {"X": size.x, "Y": size.y, "Z": size.z}.get(letter)
+    if not (size and length):
+        return axis
+    return ZarrAxis(letter, float(length), axis.translation * (length / axis.scale), UNIT_WORDS[size.unit])

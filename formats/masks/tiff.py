@@ -34,7 +34,7 @@ def write_tiled_tiff(path: Path, export: Export, side: int, deflated: Iterator[b
 
 def _has_bands(export: Export) -> bool:
     """GDAL reads the samples of one page as bands, while ImageJ wants a page for each channel."""
-    return export.note.geo is not None and not export.stack_axes
+    return bool(export.note.geo or export.placement.tiff_tags) and not export.stack_axes
 
 
 def _page_shape(export: Export) -> tuple[int, ...]:
@@ -50,7 +50,7 @@ def _options(export: Export, compress: bool) -> dict[str, Any]:
         options |= {"photometric": "palette", "colormap": palette.T.astype(np.uint16) * 257}
     if compress:
         options |= {"compression": "zlib", "compressionargs": {"level": DEFLATE_LEVEL}, "maxworkers": thread_count()}
-    for code, kind, count, value in note.geo.tags if note.geo else ():
+    for code, kind, count, value in note.geo.tags if note.geo else export.placement.tiff_tags:
         tags.append((code, kind, count, value.encode("latin-1") if isinstance(value, str) else value, True))
     if _has_bands(export):
         if export.channels > 1:

@@ -83,5 +83,6 @@ def read_labels(path: PathLike, image: Image, known: Mapping[int, str], values: 
                 strokes = read_rois(path, stored, known)
             case _:
                 return read_label_image(path, image, known)
-    upright = replace(strokes, planes=turned_upright(strokes.planes, image.orientation))
+    turn = image.orientation if suffix == ".ilp" else image.fiji_orientation
+    upright = replace(strokes, planes=turned_upright(strokes.planes, turn))
     return LabelFile.of(path, upright, image.planes, is_shapes=suffix not in (".ilp", ".labeling"))

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 import numpy as np
 
@@ -21,6 +22,9 @@ from treebrush.formats.strokes.imported import Canvas, ImportedStrokes, check_fi
 from treebrush.resources.colours import to_hex
 
 INNER_PATH = re.compile(r"(.*?\.(?:h5|hdf5|ilp|zarr))[/\\](.+)", re.I)
+# These releases saved this workflow's blocks of labels with the axes txyzc, and did not say so.
+REORDERING_RELEASES = ("1.3.3", "1.3.3post1")
+REORDERING_WORKFLOW = "Object Classification (from pixel classification)"
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,7 @@ class Lane:
     dataset: str | None
     plane_count: int
     planes: dict[int, Strokes]
+    upright: bool = True  # False if the image could not be read, so that its strokes still lie on the stored pixels
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,7 @@ def _upright(lane: Lane) -> Lane:
         with suppress(InputError), reading(lane.path):  # a missing image is reported when it is shown
             orientation = ORIENTATIONS.get(read_raster(lane.path, None, None).orientation, UPRIGHT)
             return replace(lane, planes=turned_upright(lane.planes, orientation))
+        return replace(lane, upright=False)
     return lane
 
 
@@ -65,8 +71,10 @@ def _as_stored(path: Path) -> IlastikProject:
         if "PixelClassification/LabelSets" not in file or "Input Data/infos" not in file:
             raise InputError(f"{path} is not an ilastik pixel classification project. Choose one that is.")
         work, infos = file["PixelClassification"], file["Input Data/infos"]
+        release, workflow = (_text(file[key]) if key in file else "" for key in ("ilastikVersion", "workflowName"))
+        reordered = release in REORDERING_RELEASES and workflow == REORDERING_WORKFLOW
         lanes = [
-            _lane(path, infos[key]["Raw Data"], work["LabelSets"].get(f"labels{index:03}", {}))
+            _lane(path, infos[key]["Raw Data"], work["LabelSets"].get(f"labels{index:03}", {}), reordered)
             for index, key in enumerate(sorted(infos))
         ]
         names = [name.decode(errors="replace") for name in _list(path, work, "LabelNames")]
@@ -89,7 +97,7 @@ def read_ilastik_strokes(path: Path, image: Image) -> ImportedStrokes:
     return ImportedStrokes(lanes[0].planes, project.names, project.colours)
 
 
-def _lane(path: Path, info: Any, blocks: Any) -> Lane:
+def _lane(path: Path, info: Any, blocks: Any, reordered: bool) -> Lane:
     from treebrush.formats.images.hdf5 import tagged_axes
 
     if "axistags" not in info or "shape" not in info:
@@ -101,7 +109,8 @@ def _lane(path: Path, info: Any, blocks: Any) -> Lane:
     check_extent(path, sizes["Y"], sizes["X"], planes=sizes["T"] * sizes["Z"])
     canvas = Canvas((sizes["Y"], sizes["X"]))
     for block in blocks.values():
-        order = tagged_axes(block.attrs["axistags"]).translate(turn) if "axistags" in block.attrs else axes
+        order = "TXYZC".translate(turn) if block.ndim == 5 and (reordered or len(axes) < 5) else axes
+        order = tagged_axes(block.attrs["axistags"]).translate(turn) if "axistags" in block.attrs else order
         starts = map(int, re.findall(r"(\d+):", np.asarray(block.attrs["blockSlice"], str).item()))
         corner = dict.fromkeys("TZ", 0) | dict(zip(order, starts, strict=True))
         order += "".join(axis for axis in "TZC" if axis not in order)
@@ -133,6 +142,10 @@ def _source(project: Path, info: Any) -> tuple[Path, str | None]:
         inner = _text(info["inner_path"]) if "inner_path" in info else None
         return project, inner or f"Input Data/local_data/{_text(info['datasetId'])}"
     recorded = _text(info["filePath"])
+    if recorded.startswith("file:"):  # an OME-Zarr
+        address = urlsplit(recorded)
+        server = f"//{address.netloc}" if address.netloc not in ("", "localhost") else ""
+        recorded = server + re.sub(r"^/(?=[A-Za-z]:)", "", unquote(address.path)).rstrip("/")
     inside = INNER_PATH.fullmatch(recorded)
     file = PureWindowsPath(inside[1] if inside else recorded)  # which splits at either slash
     # A project that came from another computer has its images beside it, if anywhere.
@@ -140,7 +153,11 @@ def _source(project: Path, info: Any) -> tuple[Path, str | None]:
     # Windows would log in to whichever server a shared project names.
     candidates = tails if file.drive.startswith("\\\\") else [project.parent / file.as_posix(), *tails]
     # Unlike Path.exists, this takes a forbidden folder or an overlong name for a no.
-    return next(filter(os.path.exists, candidates), candidates[0]), inside[2] if inside else None
+    # ilastik paints on one level of a pyramid, by default the coarsest.
+    inner, level = inside[2] if inside else "", _text(info["working_scale"]) if "working_scale" in info else ""
+    named = not level or file.suffix.lower() != ".zarr" or f"/{inner}".endswith(f"/{level}")
+    dataset = inner if named else f"{inner}/{level}".strip("/")
+    return next(filter(os.path.exists, candidates), candidates[0]), dataset or None
 
 
 def _list(path: Path, group: Any, name: str) -> list[Any]:
@@ -154,4 +171,5 @@ def _array(path: Path, dataset: Any) -> Array:
 
 
 def _text(dataset: Any) -> str:
-    return dataset.asstr(errors="replace", encoding="utf-8")[()]
+    value = dataset[()]
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)

@@ -101,6 +101,8 @@ def _mask(path: Path, raster: Raster, stored: Image, whole: bool, known: Mapping
     bands = len(stored.channel_names) - (raster.alpha != "no")
     if bands != 1 and not (bands == 3 and raster.colour == "rgb" and stored.dtype.kind == "u"):
         raise InputError(f"{path} has {bands} channels of {stored.dtype}. Save it as one channel of class numbers.")
+    valid = raster.valid and stored_image(raster.valid, path, "slices")[0]
+    raster = replace(raster, nodata=None) if valid else raster  # as in GDAL, a mask overrules nodata
     names, colours = (dict(raster.note.names), dict(raster.note.colours)) if raster.note else ({}, {})
     # We also write objects' numbers as int32, and single classes as 0 and 255 without a palette.
     labels, is_classes = stored, bool(raster.note and (names or raster.palettes is not None or stored.dtype == "u2"))
@@ -120,10 +122,13 @@ def _mask(path: Path, raster: Raster, stored: Image, whole: bool, known: Mapping
             names = {number: name for number, name in names.items() if name}
             raster = replace(raster, nodata=None if colours else raster.nodata)
         labels = Image.from_array(samples.reshape(*stored.stack_shape, *stored.shape), stack_axes=stored.stack_axes)
-    dtype = _number_type(labels.dtype, raster.nodata)
+    dtype = _number_type(labels.dtype, NO_DATA if valid else raster.nodata)
 
     def read(region: Region, plane: int) -> Array:
-        return _numbers(path, labels.read(region, plane), raster.nodata)
+        if not valid:
+            return _numbers(path, labels.read(region, plane), raster.nodata)
+        numbers = _numbers(path, labels.read(region, plane), None).astype(dtype)
+        return np.where(valid.read(region).any(axis=-1, keepdims=True), numbers, NO_DATA)
 
     image = replace(stored, dtype=dtype, stored_dtype=dtype, channel_names=("Class",), readers={1: read})
     return Mask(image, names, colours, is_classes)

@@ -10,6 +10,7 @@ from treebrush.algorithms.arrays import Array, Flags, Labels
 from treebrush.algorithms.errors import InputError
 from treebrush.algorithms.objects.measuring import ClassTable, Measurements, ObjectTable, measure
 from treebrush.algorithms.objects.options import NO_CLEAN_UP, CleanUp, Zero
+from treebrush.algorithms.objects.stretch import Stretch
 from treebrush.algorithms.region import size_text
 from treebrush.formats.image import Image, PixelSize, default_channel_names
 from treebrush.formats.kinds import Kinds
@@ -109,6 +110,7 @@ def measure_mask(
     without_objects: Sequence[int] = (),
     zero: Zero = "no-data",
     objects: Array | None = None,
+    stretch: Stretch | None = None,
 ) -> MeasuredMask:
     """Measure an (H, W) mask, or a stack with `stack_axes` before those. `file` is its name in the tables.
 
@@ -137,6 +139,7 @@ def measure_mask(
             without_objects=without_objects,
             zero=zero,
             objects=None if objects is None else objects.reshape(flat)[chosen],
+            stretch=None if solid else stretch,
         )
         for chosen in planes.tolist()
     ]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from treebrush.algorithms.compute.threads import check_cancelled
 from treebrush.algorithms.errors import InputError
-from treebrush.formats.images import IMAGE_SUFFIXES, AmbiguousImage
+from treebrush.formats.images import IMAGE_SUFFIXES, AmbiguousImage, without_overruling
 from treebrush.formats.strokes import read_strokes
 from treebrush.gui import dialogs
 from treebrush.gui.state.desk import Opened
@@ -81,7 +81,7 @@ def open_paths(window: Window, paths: Sequence[Path]) -> None:
     def read_first(files: list[Path]) -> None:
         def begin(opened: Opened) -> None:
             first = opened.entry
-            entries = tuple(first if path == first.path else ImageEntry(path, first.options) for path in files)
+            entries = tuple(first if path == first.path else _read_like(first, path) for path in files)
             known = {entry.path for entry in window.session.project.images}
             adding = {
                 f"Add the image{'s' * (len(files) > 1)} to this project": lambda: add_images(window, opened, files)
@@ -99,10 +99,15 @@ def open_paths(window: Window, paths: Sequence[Path]) -> None:
 def add_images(window: Window, first: Opened, files: Sequence[Path]) -> None:
     """The first is shown. Its answers about how to read the file hold for the other files."""
     others = [path for path in files if path != first.entry.path]
-    session, entries = window.session, [first.entry, *(ImageEntry(path, first.entry.options) for path in others)]
+    session, entries = window.session, [first.entry, *(_read_like(first.entry, path) for path in others)]
     session.edit(session.project.with_images(entries), "add images")
     session.show_opened(first)
     session.message.emit(f"Added {f'{len(entries):,} images' if others else first.entry.path.name}")
+
+
+def _read_like(first: ImageEntry, path: Path) -> ImageEntry:
+    """The answer about one file's pages does not overrule another file that names its own."""
+    return ImageEntry(path, without_overruling(first.options))
 
 
 def image_files(paths: Sequence[Path]) -> list[Path]:

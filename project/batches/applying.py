@@ -25,6 +25,7 @@ from treebrush.formats.image import Image
 from treebrush.formats.model_file import SavedModel
 from treebrush.project.images.conversion import Conversion, Outline
 from treebrush.project.images.exclusion import blanked, joined
+from treebrush.project.images.old_models import corrected
 from treebrush.project.images.sources import open_source
 from treebrush.project.project import ImageEntry
 from treebrush.project.results.finishing import Finish
@@ -65,10 +66,11 @@ class Application:
 
     def __post_init__(self) -> None:
         saved, matches = self.saved, self.options.matches(self.saved)
-        self.conversion = Conversion.of(self.outline, saved.traits, any_depth=matches)
+        image = self.image or open_source(self.entry)
+        self.conversion = Conversion.of(self.outline, corrected(saved.traits, image), any_depth=matches)
         self.shared = saved.excluded(self.outline.shape) if self.options.excludes(saved) else None
         self.excluded = joined(self.entry.excluded, self.shared)
-        subject = self.conversion.subject(self.outline, (self.image or open_source(self.entry)).read, self.excluded)
+        subject = self.conversion.subject(self.outline, image.read, self.excluded)
         self.subject: Subject = matched(subject, saved.exposure) if matches else subject
         self.tiling = Tiling.of(self.subject, self.saved.model.colouring, len(self.saved.model.classes))
         self.finish = Finish(self.saved.clean_up.scaled(1 / math.prod(subject.zoom)))

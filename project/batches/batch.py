@@ -32,6 +32,7 @@ from treebrush.project.batches.survey import Survey
 from treebrush.project.batches.upgrading import adopt_old_results
 from treebrush.project.images.conversion import Outline
 from treebrush.project.images.names import distinct_names
+from treebrush.project.images.old_models import fitting
 from treebrush.project.images.sources import open_source, source_state, source_warnings
 from treebrush.project.project import ImageEntry
 from treebrush.project.results.finishing import pixel_count
@@ -142,7 +143,7 @@ class Batch:
         if kept := receipts.current(job.stem, recipe, path):
             outcome = Outcome(path, "kept", receipts.folder_of(job.stem) / kept.outputs[0], kept.warnings)
             return outcome if self._takes(job, (path.parent / link for link in kept.parts)) else None
-        image = open_source(entry)
+        entry, image = fitting(entry, open_source(entry), self._saved.traits)
         if not self._takes(job, image.parts):
             return None
         if misfit := entry.misfit(image):
@@ -250,7 +251,7 @@ def _jobs_for(entries: Sequence[ImageEntry], saved: SavedModel) -> list[_Job]:
     return [
         _Job(
             number,
-            replace(entry, path=path, options={"pages": pages, **entry.options}, strokes={}, truth={}),
+            replace(entry, path=path, options={"unnamed_pages": pages, **entry.options}, strokes={}, truth={}),
             f"{labels[path]} ({dataset})" if dataset and uses[path] > 1 else labels[path],
         )
         for number, ((path, dataset), entry) in enumerate(images.items())

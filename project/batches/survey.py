@@ -9,8 +9,10 @@ import numpy as np
 
 from treebrush.algorithms.arrays import Array, Flags, Labels
 from treebrush.algorithms.objects.measuring import ClassTable
+from treebrush.algorithms.objects.runs import Runs
 from treebrush.algorithms.quality.familiarity import STRANGE_SHARE
 from treebrush.algorithms.region import Region
+from treebrush.formats.ground import pixel_stretch
 from treebrush.formats.image import Image
 from treebrush.formats.pictures.contact_sheet import SIDE, Thumbnail, thumbnail
 from treebrush.formats.tables.reports import Report, measure_mask, spacing_of
@@ -34,6 +36,8 @@ class Survey:
         dtype = np.min_scalar_type(int(application.saved.model.classes[-1]))
         self._mask = np.zeros((image.planes, *image.shape), dtype) if self._pixels <= WHOLE_PIXELS else None
         self._counts: list[Counter[int]] = [Counter() for _ in blocks(image)]  # for each frame
+        self._stretch = pixel_stretch(image, image.pixel_size) if image.depth == 1 else None
+        self._areas: list[Counter[int]] = [Counter() for _ in self._counts] if self._stretch else self._counts
         self._view, self._shown = Region.whole(image.shape, max(1, max(image.shape) // (2 * SIDE))), image.planes // 2
         self._small = np.zeros(self._view.shape, dtype)
 
@@ -61,6 +65,10 @@ class Survey:
         if self._mask is None:
             frame = plane // self._application.subject.depth
             self._counts[frame].update(dict(enumerate(np.bincount(mask.ravel()).tolist())))
+            if self._stretch:
+                runs = Runs.of(mask)
+                areas = self._stretch.areas(runs.origins[0] + region.top, runs.origins[1] + region.left, runs.lengths)
+                self._areas[frame].update(dict(enumerate(np.bincount(runs.pick(mask), areas).tolist())))
         else:
             self._mask[plane][region.slices] = mask
         if plane == self._shown:
@@ -113,6 +121,7 @@ class Survey:
             image if small else None,
             stack_axes=image.stack_axes,
             clean_up=application.finish.clean_up.splitting_only(),
+            stretch=self._stretch,
         )
         return tuple(
             with_kinds(measured, saved.sorter, application.subject)
@@ -130,9 +139,10 @@ class Survey:
         blank = measure_mask(self._label, nothing, self._application.saved.legend, size, stack_axes=axes).reports[0]
         numbers = sorted(number for number, count in counts.items() if number and count)
         pixels = np.array([counts[number] for number in numbers], np.int64)
-        areas = pixels * float(math.prod(spacing_of(size, solid)[0] or ()))
+        pixel_area = float(math.prod(spacing_of(size, solid)[0] or ()))
+        areas = pixel_area * np.array([self._areas[frame][number] for number in numbers])
         unknown = np.full(len(numbers), np.nan)
-        table = ClassTable(np.array(numbers, np.int64), pixels, areas, pixels / max(1, pixels.sum()), unknown)
+        table = ClassTable(np.array(numbers, np.int64), pixels, areas, areas / (areas.sum() or 1), unknown)
         return replace(blank, classes=table, frame=frame + 1 if len(self._counts) > 1 else None)
 
 

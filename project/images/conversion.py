@@ -14,6 +14,7 @@ from treebrush.algorithms.subject import Subject
 from treebrush.formats.image import Image, PixelSize
 from treebrush.formats.traits import WIDENING, Traits
 from treebrush.formats.units import converted
+from treebrush.formats.value_calibration import ValueCalibration
 from treebrush.project.images.names import folded
 
 SAME_SCALE = 0.02  # pixel sizes that differ by less are taken as equal
@@ -31,16 +32,18 @@ class Outline:
     planes: int
     depth: int  # the slices in each volume
     traits: Traits
+    value_calibration: ValueCalibration | None = None
 
     @classmethod
     def of(cls, image: Image, typed: PixelSize | None = None) -> "Outline":
-        return cls(image.name, image.shape, image.planes, image.depth, Traits.of(image, typed))
+        return cls(image.name, image.shape, image.planes, image.depth, Traits.of(image, typed), image.value_calibration)
 
 
 @dataclass(frozen=True)
 class Conversion:
     channels: tuple[int, ...]  # which of the image's stands for each of the model's
     rgb: bool
+    undone: ValueCalibration | None  # the image's, if the model learns from uncalibrated samples of its type
     gain: float
     zoom: tuple[float, float]
     spacing: float
@@ -52,7 +55,10 @@ class Conversion:
         """Refuses by name what cannot be converted with certainty. With `any_depth`, values are left as they are."""
         own = image.traits
         channels = _channels(image.name, own, standard)
-        gain = 1.0 if any_depth else _gain(own, standard)
+        undone = image.value_calibration
+        if undone and (undone.stored != standard.dtype or (undone.is_signed and not standard.old_reading)):
+            undone = None
+        gain = 1.0 if any_depth or undone else _gain(own, standard)
         if gain is None:
             raise InputError(
                 f"{image.name} is {own.depth}, but the model learns from {standard.depth} images, and there is no "
@@ -73,7 +79,7 @@ class Conversion:
                 size and standard.pixel_size and not _ratios(size, standard.pixel_size)
             ),
         }
-        return cls(channels, standard.rgb, gain, zoom, spacing, measured, tuple(filter(warnings.get, warnings)))
+        return cls(channels, standard.rgb, undone, gain, zoom, spacing, measured, tuple(filter(warnings.get, warnings)))
 
     def subject(self, image: Outline, read: Callable[[Region, int], Array], excluded: Strokes | None) -> Subject:
         """Excluded pixels are read as having no data, so that a caption strip colours nothing beside it."""
@@ -82,6 +88,8 @@ class Conversion:
             pixels = read(region, plane)
             if self.channels != tuple(range(pixels.shape[2])):
                 pixels = pixels.take(self.channels, axis=2)
+            if self.undone:
+                pixels = self.undone.undone(pixels)
             if self.gain != 1:
                 pixels = (pixels * self.gain).astype(np.float32)
             if excluded and (gaps := excluded.read(region) > 0).any():

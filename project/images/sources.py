@@ -12,7 +12,7 @@ from typing import Any
 
 from treebrush.algorithms.errors import InputError
 from treebrush.formats.image import Image
-from treebrush.formats.images import images_at, is_folder, is_zarr, list_images, read_image, read_slices
+from treebrush.formats.images import images_at, is_folder, is_zarr, list_images, read_slices, read_source, sidecars_of
 from treebrush.formats.ledger import OWN_FOLDER
 from treebrush.formats.outputs import state
 from treebrush.project.project import ImageEntry
@@ -29,8 +29,7 @@ TEXT_BYTES = 1 << 16  # some formats begin with a long header in text
 
 
 def open_source(entry: ImageEntry) -> Image:
-    options: dict[str, Any] = dict(entry.options)
-    return read_slices(entry.path, **options).image if is_folder(entry.path) else read_image(entry.path, **options)
+    return read_source(entry.path, entry.options)
 
 
 def source_state(path: Path) -> str:
@@ -38,7 +37,7 @@ def source_state(path: Path) -> str:
     with suppress(InputError, OSError):  # opening it will say why
         if is_folder(path):
             return " ".join(f"{file.name}:{state(file)}" for file in list_images(path))
-    return state(path)
+    return " ".join(map(state, (path, *sidecars_of(path))))
 
 
 def source_warnings(entry: ImageEntry) -> tuple[str, ...]:

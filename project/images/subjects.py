@@ -57,7 +57,9 @@ class Subjects:
         return self._memo("standard", (project.images, project.match_brightness), find)
 
     def standard_of(self, project: Project, painted: Sequence[tuple[ImageEntry, int]]) -> Standard:
-        traits = standard_of([self.outline(entry).traits for entry, _ in painted])
+        # A calibration of the values can be undone to fit the other images, but not lent to them.
+        outlines = sorted((self.outline(entry) for entry, _ in painted), key=lambda each: bool(each.value_calibration))
+        traits = standard_of([each.traits for each in outlines])
         standard = Standard(traits, shared_exclusions(project.images))
         if not project.match_brightness:
             return standard

@@ -15,6 +15,7 @@ from treebrush.algorithms.region import Region
 from treebrush.algorithms.sorting.described import Described, Describer, Example
 from treebrush.algorithms.sorting.training import Sorting, Trainer
 from treebrush.algorithms.subject import Subject
+from treebrush.formats.ground import pixel_stretch
 from treebrush.formats.image import Image, PixelSize
 from treebrush.formats.kinds import Kinds, SavedSorter
 from treebrush.formats.legend import Legend
@@ -116,7 +117,9 @@ class Analyst:
                 pixels = np.stack([image.read(plane=at) for at in planes]) if solid else image.read(plane=planes.start)
             region = entry.measured.read() > 0 if entry.measured else None
             spacing = spacing_of(image.pixel_size, solid)[0]
-            return measure(mask, spacing, pixels, region=region, clean_up=finish.clean_up.splitting_only())
+            stretch = None if solid else pixel_stretch(image, image.pixel_size)
+            splitting = finish.clean_up.splitting_only()
+            return measure(mask, spacing, pixels, region=region, clean_up=splitting, stretch=stretch)
 
         stage, size = (entry.id, planes, bool(entry.measured)), BYTES_PER_PIXEL * len(planes) * math.prod(image.shape)
         return self._memo(stage, (raw_inputs(project), finish, entry.measured), make, size)

@@ -94,14 +94,14 @@ class Exports:
             raise InputError(f"{self._image.name} has no place on a map. Export the outlines for QuPath, in pixels.")
         analysis = self._analysis(self.plane, flat=True)
         found, legend, kinds = analysis.measurements, analysis.report.legend, analysis.report.kinds
+        place = map(int, np.unravel_index(self.plane, self._image.stack_shape or (1,)))
+        plane, turn = dict(zip(self._image.stack_axes.lower(), place, strict=False)), self._image.fiji_orientation
         if reader == "map" and geo:
             outlines.write_map_geojson(path, found, legend, geo, self.protect, kinds)
         elif reader == "imagej":
-            outlines.write_imagej_rois(path, found, legend, self.protect, kinds, self._image.orientation)
+            outlines.write_imagej_rois(path, found, legend, self.protect, kinds, turn, plane)
         else:
-            place = map(int, np.unravel_index(self.plane, self._image.stack_shape or (1,)))
-            plane = dict(zip(self._image.stack_axes.lower(), place, strict=False))
-            outlines.write_qupath_geojson(path, found, legend, self.protect, kinds, plane, self._image.orientation)
+            outlines.write_qupath_geojson(path, found, legend, self.protect, kinds, plane, turn)
 
     def tables(self, folder: Path) -> list[Path]:
         """The files of `treebrush measure`."""

@@ -4,7 +4,7 @@ import atexit
 import re
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import IO
@@ -13,6 +13,7 @@ from zipfile import ZipFile, ZipInfo
 from treebrush.algorithms.compute.threads import check_cancelled
 from treebrush.algorithms.errors import InputError
 from treebrush.formats.atomic import explaining_write_errors
+from treebrush.formats.images import files_beside
 from treebrush.project.storing.links import files_of
 from treebrush.project.storing.records import require
 
@@ -28,9 +29,10 @@ def is_unpacked(path: Path) -> bool:
     return any(part.startswith(UNPACKED_PREFIX) for part in path.parts)
 
 
-def members_for(image: Path, number: int) -> dict[str, Path]:
-    """Each of an image's files, by its name in the project file."""
+def members_for(image: Path, datasets: Iterable[str | None], number: int) -> dict[str, Path]:
+    """Each of an image's files, by its name in the project file. The first tells the image's own name."""
     names = {file.relative_to(image.parent).as_posix(): file for file in files_of(image)}
+    names |= {file.name: file for dataset in datasets for file in files_beside(image, dataset)}
     return {f"{FOLDER}{number}/{UNPORTABLE.sub('_', name)}": file for name, file in names.items()}
 
 

@@ -19,6 +19,7 @@ def project_from_ilastik(path: Path) -> Project:
 
 
 def _entry(lane: Lane) -> ImageEntry:
-    options = {"pages": "slices" if lane.plane_count > 1 else "channels"}
+    options = {"unnamed_pages": "slices" if lane.plane_count > 1 else "channels"}
     options |= {"dataset": lane.dataset} if lane.dataset else {}
+    options |= {} if lane.upright else {"orientation": "stored"}
     return ImageEntry(in_full(lane.path), options, strokes=lane.planes)

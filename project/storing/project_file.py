@@ -16,6 +16,7 @@ from treebrush.formats.reading import Damaged, reading
 from treebrush.project.project import ImageEntry, Project
 from treebrush.project.storing import embedding, links, tile_store
 from treebrush.project.storing.links import Fingerprint
+from treebrush.project.storing.migration import migrated, original_id
 from treebrush.project.storing.records import Choices, ImageRecord, require, settings_text
 
 PROJECT_SUFFIX = ".treebrush"
@@ -55,7 +56,7 @@ class _Contents:
 
 
 def load_project(path: PathLike) -> Project:
-    """No image is read, and a missing one keeps its strokes."""
+    """A missing image keeps its strokes. None is read, unless the project is of version 1."""
     return read_document(path)[0]
 
 
@@ -77,6 +78,8 @@ def read_document(path: PathLike) -> tuple[Project, Document]:
                 project = _read_project(archive, contents, path.parent)
     records = zip(project.images, contents.images, strict=True)
     seen = {entry.path: record.seen for entry, record in records if record.seen}
+    if contents.version == 1:
+        project = replace(project, images=tuple(migrated(project.images)))
     return project, Document(path, contents.embed, on_disk, seen, contents.tuned)
 
 
@@ -141,8 +144,10 @@ def with_embedded_copies(project: Project, document: Document) -> Project:
     with reading(document.path), ZipFile(document.path) as archive:
         if not any(name.startswith(embedding.FOLDER) for name in archive.namelist()):
             return project
-    copies = (each for each in load_project(document.path).images if embedding.is_unpacked(each.path))
-    return project.with_images(replace(missing[each.id], path=each.path) for each in copies if each.id in missing)
+    inside = (each for each in load_project(document.path).images if embedding.is_unpacked(each.path))
+    copies = {original_id(each): each.path for each in inside}
+    found = (each for each in missing.values() if original_id(each) in copies)
+    return project.with_images(replace(each, path=copies[original_id(each)]) for each in found)
 
 
 # Writing
@@ -189,8 +194,12 @@ def write_document(project: Project, document: Document, path: PathLike) -> Docu
 
 
 def _files_to_embed(entries: tuple[ImageEntry, ...], every: bool) -> dict[Path, dict[str, Path]]:
-    paths = dict.fromkeys(entry.path for entry in entries if every or embedding.is_unpacked(entry.path))
-    return {path: embedding.members_for(path, number) for number, path in enumerate(paths, 1) if links.exists(path)}
+    datasets: dict[Path, list[str | None]] = {}
+    for entry in entries:
+        if every or embedding.is_unpacked(entry.path):
+            datasets.setdefault(entry.path, []).append(entry.options.get("dataset"))
+    present = ((number, path) for number, path in enumerate(datasets, 1) if links.exists(path))
+    return {path: embedding.members_for(path, datasets[path], number) for number, path in present}
 
 
 def _check_unchanged(document: Document, path: Path) -> None:

@@ -20,7 +20,7 @@ from treebrush.project.project import LAYERS, REGIONS, ImageEntry, Look, ObjectE
 from treebrush.project.storing.links import Fingerprint
 
 COLOUR = re.compile(r"#[0-9a-fA-F]{6}")
-READING_OPTIONS = {"pages", "dataset"}
+READING_OPTIONS = {"pages", "dataset", "unnamed_pages", "orientation", "as_of"}
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,12 @@ import sqlite3
 import time
 import uuid
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import cache
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import quote
@@ -28,6 +30,7 @@ from treebrush.formats.packing import LEVEL, pack, unpack
 from treebrush.formats.reading import reading
 from treebrush.project.project import ImageEntry, Project
 from treebrush.project.storing.links import Fingerprint, in_full
+from treebrush.project.storing.migration import migrated, original_id
 from treebrush.project.storing.project_file import VERSION, Document, read_document, with_embedded_copies
 from treebrush.project.storing.records import Choices, ImageRecord, settings_text
 from treebrush.project.storing.tile_store import checked_strokes
@@ -174,15 +177,20 @@ class Leftover:
             head, order = _unpacked(_get(database, "head"), _Head), json.loads(_get(database, "order"))
             entries, seen = _read_images(database)
             path = Path(head.path) if head.path else None
+            old = _unpacked(_get(database, "summary"), _Summary).version == 1
+            # An image of version 1 may have become several.
+            images = _by_id(migrated(entries.values()), original_id) if old else {id: [entries[id]] for id in entries}
             if path and len(entries) < len(order):
                 with suppress(InputError):
                     on_file, document = read_document(path)
-                    entries, seen = {each.id: each for each in on_file.images} | entries, {**document.seen, **seen}
-            project = head.choices.project(_get(database, "settings"), (entries[id] for id in order if id in entries))
+                    saved = _by_id(on_file.images, original_id if old else attrgetter("id"))
+                    images, seen = saved | images, {**document.seen, **seen}
+            ordered = (each for id in order for each in images.get(id, ()))
+            project = head.choices.project(_get(database, "settings"), ordered)
         document = Document(path, head.embed, head.on_disk, seen, head.tuned)
         with suppress(InputError):
             project = with_embedded_copies(project, document)
-        return Recovered(project, document, len(order) - len(project.images))
+        return Recovered(project, document, sum(id not in images for id in order))
 
     def discard(self) -> None:
         _remove(self.path)
@@ -202,6 +210,10 @@ def leftovers(folder: Path) -> list[Leftover]:
             elif (summary := _unpacked(data, _Summary)).version <= VERSION:
                 found.append(Leftover(path, summary.name, summary.time)) if summary.unsaved else _remove(path)
     return sorted(found, key=lambda each: -each.time)
+
+
+def _by_id(entries: Iterable[ImageEntry], key: Callable[[ImageEntry], str]) -> dict[str, list[ImageEntry]]:
+    return {id: list(group) for id, group in groupby(entries, key)}
 
 
 def _read_images(database: sqlite3.Connection) -> tuple[dict[str, ImageEntry], dict[Path, Fingerprint]]:

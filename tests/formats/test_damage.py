@@ -1,6 +1,7 @@
 """Whatever is wrong with a file, only an InputError that names it comes out."""
 
 import contextlib
+import gzip
 import json
 import pickle
 import struct
@@ -8,10 +9,12 @@ import tracemalloc
 import zlib
 
 import h5py
+import imagecodecs
 import mrcfile
 import numpy as np
 import PIL.Image
 import pytest
+import rasterio
 import roifile
 import tifffile
 import zarr
@@ -180,3 +183,49 @@ def test_what_is_no_file(tmp_path):
         read_image(tmp_path / "gone.png")
     with pytest.raises(InputError, match="is a folder"):
         read_image(tmp_path)
+
+
+def save_with_unknown_filter(path):
+    with h5py.File(path, "w") as file:
+        data = file.create_dataset("x", (9, 9), "u1", chunks=(9, 9), compression=305, allow_unknown_filter=True)
+        data.id.write_direct_chunk((0, 0), b"packed")
+
+
+def save_with_unknown_codec(path):
+    zarr.create_array(path, shape=(9, 9), dtype="u1", zarr_format=2)
+    metadata = json.loads((path / ".zarray").read_text())
+    (path / ".zarray").write_text(json.dumps(metadata | {"compressor": {"id": "rare"}}))
+
+
+UNREADABLE = {
+    "filter.h5": save_with_unknown_filter,
+    "codec.zarr": save_with_unknown_codec,
+    "12-bit.jpg": lambda path: path.write_bytes(imagecodecs.jpeg8_encode(PIXELS[0].astype("u2"), bitspersample=12)),
+    "complex.mrc": lambda path: mrcfile.write(path, PIXELS.astype(np.complex64)),
+    "packed.mrc": lambda path: path.write_bytes(gzip.compress(bytes(2000))),
+    "version-4.hdf": lambda path: path.write_bytes(b"\x0e\x03\x13\x01" + bytes(2000)),
+    "a.dcm": lambda path: path.write_bytes(b"II*\0".ljust(128, b"\0") + b"DICM" + bytes(2000)),
+}
+
+
+@pytest.mark.parametrize("name", UNREADABLE)
+def test_a_sound_file_that_cannot_be_read_is_not_called_damaged(tmp_path, name):
+    UNREADABLE[name](tmp_path / name)
+    with pytest.raises(InputError, match=name) as refusal:
+        read_image(tmp_path / name)
+    assert "damaged" not in str(refusal.value).replace(str(tmp_path), "")
+
+
+@pytest.mark.parametrize("compression", [None, "lzw"])
+@pytest.mark.parametrize(
+    "description", ['{"shape": [10, 40, 48]}', "ImageJ=1.5\nchannels=2\nslices=4\n", "<OME><a & b></OME>"]
+)
+def test_a_description_that_does_not_fit_spoils_no_pixels(tmp_path, description, compression):
+    tifffile.imwrite(tmp_path / "a.tif", PIXELS[0], description=description, metadata=None, compression=compression)
+    assert_array_equal(read_image(tmp_path / "a.tif").read()[..., 0], PIXELS[0])
+
+
+@pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
+def test_a_sparse_tiff_may_hold_no_strip_at_all(tmp_path):
+    rasterio.open(tmp_path / "a.tif", "w", "GTiff", 48, 40, 1, dtype="uint8", nodata=9, sparse_ok=True).close()
+    assert np.isnan(read_image(tmp_path / "a.tif").read()).all()

@@ -200,7 +200,7 @@ def test_geotiff_with_nodata_equals_gdal(tmp_path, either_way, raster_type):
     assert (image.geo.epsg, image.pixel_size.unit, image.channel_names) == (2227, "ft", ("Red & <edge>", "Infrared"))
     assert_allclose(image.geo.transform, tuple(transform)[:6], rtol=1e-12)
     assert_array_equal(image.geo.to_pixels(image.geo.to_map([[3, 4]])).round(6), [[3, 4]])
-    assert np.argwhere(np.isnan(image.read()).all(-1)).tolist() == [[3, 4]]
+    assert np.argwhere(np.isnan(image.read())).tolist() == [[3, 4, 0]]
 
 
 def test_hdf5_datasets_and_axes(tmp_path, either_way):

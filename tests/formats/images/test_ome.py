@@ -1,5 +1,7 @@
 """OME files that the specifications allow, though they are not the usual ones."""
 
+from dataclasses import replace
+
 import numpy as np
 import psutil
 import pytest
@@ -10,6 +12,7 @@ from numpy.testing import assert_array_equal
 from treebrush.algorithms.errors import InputError
 from treebrush.formats.image import AmbiguousImage, PixelSize
 from treebrush.formats.images import read_image
+from treebrush.formats.masks import write_mask
 
 PIXELS = np.random.default_rng(0).integers(0, 255, (5, 20, 30), np.uint8)
 
@@ -91,3 +94,26 @@ def test_a_set_of_ome_tiffs_is_one_stack_and_holds_no_file_open(tmp_path):
     (tmp_path / "é4.ome.tif").unlink()
     with pytest.raises(InputError, match="files together"):
         read_image(tmp_path / "é1.ome.tif")
+
+
+@pytest.mark.parametrize("unit", ["micrometer", None])
+def test_a_mask_keeps_a_zarrs_scale_and_translation(tmp_path, unit):
+    def steps(scale, translation):
+        return [{"type": "scale", "scale": scale}, {"type": "translation", "translation": translation}]
+
+    def placed(image):
+        write_mask(tmp_path / "m.zarr", np.ones(PIXELS.shape, np.uint8), image, {}, {})
+        (multiscale,) = zarr.open_group(tmp_path / "m.zarr").attrs["multiscales"]
+        return [axis.get("unit") for axis in multiscale["axes"]], multiscale["datasets"][0]["coordinateTransformations"]
+
+    axes = [
+        {"name": "t", "type": "time", "unit": "second"},
+        *({"name": n, "type": "space", "unit": unit} for n in "yx"),
+    ]
+    level = {"path": "0", "coordinateTransformations": steps([1, 0.5, 0.25], [0, 100, 200])}
+    multiscale = {"axes": axes, "datasets": [level], "coordinateTransformations": steps([30, 2, 2], [5, 1, 1])}
+    zarr.create_group(tmp_path / "a.zarr", attributes={"multiscales": [multiscale]}).create_array("0", data=PIXELS)
+    image = read_image(tmp_path / "a.zarr")
+    assert placed(image) == (["second", unit, unit], steps([30, 1, 0.5], [5, 201, 401]))
+    typed = replace(image, pixel_size=PixelSize(2, 2, "nm", "typed"))
+    assert placed(typed) == (["second", "nanometer", "nanometer"], steps([30, 2, 2], [5, 402, 1604]))

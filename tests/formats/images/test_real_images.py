@@ -7,8 +7,10 @@ import cv2
 import numpy as np
 import PIL.Image
 import PIL.ImageOps
+import pyproj
 import pytest
 import rasterio
+import rasterio.warp
 import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -109,5 +111,8 @@ def test_geotiff(path):
         if image.geo and image.geo.epsg:
             assert image.geo.epsg == file.crs.to_epsg()
         if file.crs:
-            assert_allclose((image.pixel_size.x, image.pixel_size.y), file.res)
-            assert image.pixel_size.unit == ("°" if file.crs.is_geographic else "m")
+            x, y = file.xy(*np.add(np.divide(file.shape, 2)[:, None], [[0, 0, 1, 1], [0, 1, 1, 0]]), offset="ul")
+            corners = rasterio.warp.transform(file.crs, "EPSG:4326", x, y)
+            area = abs(pyproj.Geod(ellps="WGS84").polygon_area_perimeter(*corners)[0])
+            assert image.pixel_size.x * image.pixel_size.y == pytest.approx(area, rel=0.01)
+            assert image.pixel_size.unit == "m"

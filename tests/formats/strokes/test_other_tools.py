@@ -1,13 +1,16 @@
 """Files that other tools' specifications and sources allow, though they are not the usual ones."""
 
 import json
+import zipfile
 
 import h5py
+import mrcfile
 import numpy as np
 import PIL.Image
 import PIL.ImageOps
 import pytest
 import shapely
+import zarr
 from numpy.testing import assert_array_equal
 from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi, roiread, roiwrite
 
@@ -18,6 +21,8 @@ from treebrush.formats.images import read_image
 from treebrush.formats.legend import Legend
 from treebrush.formats.outlines import write_imagej_rois, write_qupath_geojson
 from treebrush.formats.strokes import read_ilastik, read_strokes
+from treebrush.project.images.sources import open_source
+from treebrush.project.storing.from_ilastik import project_from_ilastik
 
 PIXELS = np.random.default_rng(0).integers(0, 255, (5, 20, 30), np.uint8)
 
@@ -169,3 +174,82 @@ def test_a_roi_without_a_group_does_not_join_one(tmp_path):
     ]
     roiwrite(tmp_path / "a.zip", rois)
     assert read_strokes(tmp_path / "a.zip", Image.from_array(PIXELS[0])).planes[0].read()[0, :2].tolist() == [2, 1]
+
+
+@pytest.mark.parametrize(
+    ("file", "name", "position", "plane"),
+    [
+        ("0005-0015-0015", "", 0, 4),
+        ("00005-00015-00015", "", 0, 4),
+        ("a", "0005-0015-0015-1", 0, 4),
+        ("0005-0015-0015", "", 2, 1),
+        ("0005-0015", "", 0, 0),
+        ("2024-0101-1200", "", 0, 0),
+    ],
+)
+def test_a_roi_without_a_position_lies_on_the_slice_in_its_name(tmp_path, file, name, position, plane):
+    roi = ImagejRoi(roitype=ROI_TYPE.RECT, name=name, position=position, right=3, bottom=3)
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr(f"set/{file}.roi", roi.tobytes())
+    planes = read_strokes(tmp_path / "a.zip", Image.from_array(PIXELS, stack_axes="Z")).planes
+    assert [at for at, strokes in planes.items() if strokes.tiles] == [plane]
+
+
+@pytest.mark.parametrize(
+    ("plane", "stated"), [({"z": 2}, (3, 0, 0)), ({"t": 2}, (3, 0, 0)), ({"t": 1, "z": 0}, (0, 1, 2))]
+)
+def test_exported_rois_name_their_slice(tmp_path, plane, stated):
+    write_imagej_rois(tmp_path / "a.zip", measure(np.ones((9, 9), np.uint8)), Legend(), plane=plane)
+    (roi,) = roiread(tmp_path / "a.zip")
+    assert (roi.position, roi.z_position, roi.t_position) == stated
+    stack = Image.from_array(np.zeros((4, 2, 9, 9) if len(plane) > 1 else (4, 9, 9)), stack_axes="".join(plane).upper())
+    assert [at for at, strokes in read_strokes(tmp_path / "a.zip", stack).planes.items() if strokes.tiles] == [2]
+
+
+@pytest.mark.filterwarnings("ignore:Setting the (dtype|shape):DeprecationWarning")
+def test_shapes_lie_on_an_mrc_file_as_bio_formats_shows_it(tmp_path):
+    """That is with the file's last row at the top."""
+    stored = np.zeros((140, 300), np.int8)
+    stored[137, 7] = 1
+    mrcfile.write(tmp_path / "a.mrc", stored)
+    image = read_image(tmp_path / "a.mrc")
+    ImagejRoi(roitype=ROI_TYPE.RECT, top=2, left=7, bottom=3, right=8).tofile(tmp_path / "a.roi")
+    (tmp_path / "a.geojson").write_text('{"type": "Point", "coordinates": [7.5, 2.5]}')
+    for name in ("a.roi", "a.geojson"):
+        assert_array_equal(read_strokes(tmp_path / name, image).planes[0].read(), stored, name)
+    write_qupath_geojson(tmp_path / "b.geojson", measure(stored), Legend(), orientation=image.fiji_orientation)
+    assert shapely.from_geojson((tmp_path / "b.geojson").read_text()).bounds == (7, 2, 8, 3)
+
+
+def test_ilastiks_strokes_fit_a_photo_that_is_found_only_later(tmp_path, photo):
+    (entry,) = project_from_ilastik(ilastik_project(tmp_path / "a.ilp", "b.png", "yxc", (140, 300, 1))).images
+    photo.path.rename(tmp_path / "b.png")
+    assert_array_equal(open_source(entry).read()[..., 0], entry.strokes[0].read())
+
+
+@pytest.mark.parametrize(("axes", "shape"), [("yxc", (20, 30, 1)), ("tzyxc", (1, 1, 20, 30, 1))])
+def test_ilastik_1_3_3_saved_labels_with_axes_of_its_own(tmp_path, axes, shape):
+    with h5py.File(ilastik_project(tmp_path / "a.ilp", "a.png", axes, shape), "r+") as project:
+        project.update(ilastikVersion="1.3.3post1", workflowName="Object Classification (from pixel classification)")
+        del (labels := project["PixelClassification/LabelSets/labels000"])["block0000"]
+        labels.create_dataset("block0000", data=np.ones((1, 2, 1, 1, 1))).attrs["blockSlice"] = "[0:1,7:9,2:3,0:1,0:1]"
+    assert np.argwhere(read_ilastik(tmp_path / "a.ilp").lanes[0].planes[0].read()).tolist() == [[2, 7], [2, 8]]
+
+
+@pytest.mark.parametrize("level", [0, 1])
+@pytest.mark.parametrize("inside", ["", "/A/1"])
+def test_ilastiks_strokes_lie_on_the_level_of_a_zarr_that_they_were_painted_on(tmp_path, level, inside):
+    levels = [{"path": f"s{k}", "coordinateTransformations": [{"type": "scale", "scale": [2**k] * 2}]} for k in (0, 1)]
+    axes = [{"name": name, "type": "space", "unit": "micrometer"} for name in "yx"]
+    group = zarr.create_group(store := tmp_path / "my data/é.zarr", zarr_format=2)
+    group = group.create_group(inside[1:]) if inside else group
+    group.attrs["multiscales"] = [{"axes": axes, "datasets": levels}]
+    for k in (0, 1):
+        group.create_array(f"s{k}", data=np.ones((40 >> k, 60 >> k), np.uint8))
+    (tmp_path / "work").mkdir()
+    path = ilastik_project(tmp_path / "work/a.ilp", store.as_uri() + inside, "yxc", (40 >> level, 60 >> level, 1))
+    with h5py.File(path, "r+") as project:
+        project["Input Data/infos/lane0000/Raw Data/working_scale"] = f"s{level}"
+    (entry,) = project_from_ilastik(path).images
+    image = open_source(entry)
+    assert (image.shape, image.pixel_size.x) == (entry.strokes[0].shape, 2**level)
