@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from treebrush.algorithms.compute.threads import limit_threads
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 
 # Each is a module in cli/, imported only when it runs.
 COMMANDS = {

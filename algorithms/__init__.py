@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from treebrush.algorithms.errors import InputError
-from treebrush.algorithms.settings import Settings
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.settings import Settings
 
 if TYPE_CHECKING:
     from treebrush.algorithms.segmenter import Segmenter

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Floats, Labels
 from treebrush.algorithms.compute.kernels import kernel
-from treebrush.algorithms.compute.planes import MARGIN, Planes
+from treebrush.algorithms.compute.padded import MARGIN, PaddedArray
 from treebrush.algorithms.compute.simd import LANES, if_greater, load, maximum, splat, store
 from treebrush.algorithms.compute.threads import parallel_map
+from treebrush.algorithms.data.arrays import Array, Floats, Labels
 
 
-def decide(marginals: Planes, classes: Array) -> Labels:
+def decide(marginals: PaddedArray, classes: Array) -> Labels:
     """The (H, W) entry of `classes` at each pixel's greatest marginal; the first of equals."""
     mask = np.empty(marginals.shape, np.uint8 if classes.max() < 256 else np.uint16)
     numbers = classes.astype(np.float32)

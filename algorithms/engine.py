@@ -5,18 +5,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from treebrush.algorithms.compute.memo import Memo
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.settings import Settings
+from treebrush.algorithms.data.source import ImageSource, LabelledSlice
 from treebrush.algorithms.evidence import Layer
 from treebrush.algorithms.model import Scores
 from treebrush.algorithms.patch import Patch
 from treebrush.algorithms.position import nearness
-from treebrush.algorithms.region import Region
 from treebrush.algorithms.segmentation import Evidence, Segmentation, placed
-from treebrush.algorithms.settings import Settings
-from treebrush.algorithms.subject import Sheet, Subject
 from treebrush.algorithms.tiles.mosaic import mosaics
 from treebrush.algorithms.tiles.resampling import restored
 from treebrush.algorithms.tiles.tiling import Tiling, result_bytes
-from treebrush.algorithms.trainer import Spot, Trained, Trainer, classes_of, painted_sheets, scene_at
+from treebrush.algorithms.trainer import Spot, Trained, Trainer, classes_of, painted_slices, scene_at
 from treebrush.algorithms.volume import settle_planes
 
 PREVIEW_WORK = 650_000  # pixels x (classes + 3): about 5 ms on two cores
@@ -32,14 +32,14 @@ PREVIEW_HALO = 32
 class Task:
     """All that the results on one image depend on."""
 
-    sheets: Sequence[Sheet]  # every painted plane of every image
+    slices: Sequence[LabelledSlice]  # every painted plane of every image
     settings: Settings
-    subject: Subject
+    source: ImageSource
     as_batch: bool = False  # leaves out what the image's own strokes add: position, and keeping their classes
     quick: bool = False  # for a preview, which may lean on an earlier training
 
-    def sheet(self, plane: int) -> Sheet | None:
-        own = (sheet for sheet in self.sheets if sheet.subject is self.subject and sheet.plane == plane)
+    def labelled(self, plane: int) -> LabelledSlice | None:
+        own = (labelled for labelled in self.slices if labelled.source is self.source and labelled.plane == plane)
         return None if self.as_batch else next(own, None)
 
 
@@ -51,28 +51,28 @@ class Engine:
         self._memo, self._scores = Memo(), Memo(SCORE_BUDGET)
 
     def tiling(self, task: Task) -> Tiling:
-        sheets = painted_sheets(task.sheets)
-        return Tiling.of(task.subject, self.trainer.colouring(sheets, task.settings), len(classes_of(sheets)))
+        slices = painted_slices(task.slices)
+        return Tiling.of(task.source, self.trainer.colouring(slices, task.settings), len(classes_of(slices)))
 
     def preview(self, task: Task, plane: int, view: Region) -> Segmentation:
         """A quick approximation that covers `view`, on as fine a grid as the time allows, without the graph along z."""
         task = replace(task, quick=True)
-        subject, tiling, model = task.subject, self.tiling(task), self._trained(task).training.model
-        view = _visible(replace(view, step=1), subject)
-        view = _middle(view, subject) if tiling.side else view
-        spot = Spot(subject, plane, tiling.window(view, PREVIEW_HALO, PREVIEW_SNAP))
+        source, tiling, model = task.source, self.tiling(task), self._trained(task).training.model
+        view = _visible(replace(view, step=1), source)
+        view = _middle(view, source) if tiling.side else view
+        spot = Spot(source, plane, tiling.window(view, PREVIEW_HALO, PREVIEW_SNAP))
 
         def thinned(region: Region) -> Region:
             return replace(region, step=math.ceil(math.sqrt(region.size * (len(model.classes) + 3) / PREVIEW_WORK)))
 
-        part = thinned(spot.window if subject.zoomed else view).relative_to(spot.window)
+        part = thinned(spot.window if source.zoomed else view).relative_to(spot.window)
         patch = self._memo(
             "patch", (spot, part, model.colouring), lambda: self.trainer.scene(spot, model.colouring).whole.part(part)
         )
         scores = self._memo("scores", (model, patch), lambda: model.scores(patch))
         result = self._evidence(task, spot, patch, scores).settled(task.settings).placed(spot.window)
-        sheet = task.sheet(plane)
-        return restored(result, subject, thinned(view), sheet.strokes if sheet else None)
+        labelled = task.labelled(plane)
+        return restored(result, source, thinned(view), labelled.strokes if labelled else None)
 
     def results(self, task: Task, plane: int, view: Region | None = None) -> Iterator[Segmentation]:
         """The final result: at once and whole if the image fits, else on `view`, filling in from its middle.
@@ -81,8 +81,8 @@ class Engine:
         """
         tiling = self.tiling(task)
         if tiling.side is None:
-            return self.pieces(task, Region.whole(task.subject.shape), [plane])
-        view = _visible(view, task.subject)
+            return self.pieces(task, Region.whole(task.source.shape), [plane])
+        view = _visible(view, task.source)
         middle = view.top + view.bottom, view.left + view.right
         parts = sorted(view.tiles(tiling.side), key=lambda p: math.dist(middle, (p.top + p.bottom, p.left + p.right)))
         return mosaics(view, (next(self.pieces(task, part, [plane])) for part in parts))
@@ -100,26 +100,26 @@ class Engine:
         window = tiling.window(tiling.tiles(part)[0])
 
         def evidence_of(plane: int) -> Evidence:
-            spot, size = Spot(task.subject, plane, window), window.size * result_bytes(len(model.classes)) // 2
+            spot, size = Spot(task.source, plane, window), window.size * result_bytes(len(model.classes)) // 2
             if not keep:
                 patch = scene_at(spot, model.colouring).whole
                 return self._evidence(task, spot, patch, model.scores(patch))
             patch = self.trainer.scene(spot, model.colouring).whole
             return self._evidence(task, spot, patch, self._scores(spot, model, lambda: model.scores(patch), size))
 
-        results = settle_planes(task.subject, planes, task.settings, evidence_of)
+        results = settle_planes(task.source, planes, task.settings, evidence_of)
         for plane, result in zip(planes, results, strict=True):
-            sheet = task.sheet(plane)
-            yield restored(result.placed(window), task.subject, part, sheet.strokes if sheet else None)
+            labelled = task.labelled(plane)
+            yield restored(result.placed(window), task.source, part, labelled.strokes if labelled else None)
 
     def _trained(self, task: Task) -> Trained:
-        return self.trainer.trained(task.sheets, task.settings, task.quick)
+        return self.trainer.trained(task.slices, task.settings, task.quick)
 
     def _evidence(self, task: Task, spot: Spot, patch: Patch, scores: Scores) -> Evidence:
-        sheet, settings, model = task.sheet(spot.plane), task.settings, scores.model
-        if sheet is None:
+        labelled, settings, model = task.labelled(spot.plane), task.settings, scores.model
+        if labelled is None:
             return Evidence.of(patch, scores, settings)
-        strokes = self.trainer.on_grid(sheet)
+        strokes = self.trainer.on_grid(labelled)
         if settings.position is None:
             settings = replace(settings, position=self._trained(task).position_at(spot))
 
@@ -133,14 +133,14 @@ class Engine:
         return Evidence.of(patch, scores, settings, painted, self._memo("near", (model, spot), near) if whole else None)
 
 
-def _visible(view: Region | None, subject: Subject) -> Region:
-    return view.within(subject.shape) if view and view.within(subject.shape).size else Region.whole(subject.shape)
+def _visible(view: Region | None, source: ImageSource) -> Region:
+    return view.within(source.shape) if view and view.within(source.shape).size else Region.whole(source.shape)
 
 
-def _middle(view: Region, subject: Subject) -> Region:
+def _middle(view: Region, source: ImageSource) -> Region:
     height, width = (
         min(side, math.ceil(most / max(1, zoom)))
-        for side, most, zoom in zip(view.shape, PREVIEW_SHAPE, subject.zoom, strict=True)
+        for side, most, zoom in zip(view.shape, PREVIEW_SHAPE, source.zoom, strict=True)
     )
     top, left = (view.top + view.bottom - height) // 2, (view.left + view.right - width) // 2
     return Region(top, left, top + height, left + width)

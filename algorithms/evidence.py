@@ -5,26 +5,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Floats, Scalar
 from treebrush.algorithms.compute.kernels import kernel
-from treebrush.algorithms.compute.planes import MARGIN, Planes
+from treebrush.algorithms.compute.padded import MARGIN, PaddedArray
 from treebrush.algorithms.compute.simd import LANES, fma, load, store
 from treebrush.algorithms.compute.threads import parallel_map
+from treebrush.algorithms.data.arrays import Array, Floats, Scalar
+from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.independent.matrices import softmax
-from treebrush.algorithms.region import Region
 
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """Planes whose first value lies at image coordinates (top, left), and the next ones `step` apart."""
+    """PaddedArray whose first value lies at image coordinates (top, left), and the next ones `step` apart."""
 
-    planes: Planes
+    planes: PaddedArray
     top: float
     left: float
     step: float
 
     @classmethod
-    def on(cls, region: Region, planes: Planes) -> "Layer":
+    def on(cls, region: Region, planes: PaddedArray) -> "Layer":
         return cls(planes, region.top, region.left, region.step)
 
     def places(self, region: Region) -> tuple[Array, Array]:
@@ -38,9 +38,9 @@ class Layer:
 Source = tuple[float, Layer]  # log-scores and their weight
 
 
-def blend(sources: Sequence[Source], region: Region, temper: float = 1.0) -> Planes:
+def blend(sources: Sequence[Source], region: Region, temper: float = 1.0) -> PaddedArray:
     """softmax(temper x the weighted sum of the sources) at each pixel of `region`."""
-    out = Planes.empty(region.shape, sources[0][1].planes.count)
+    out = PaddedArray.empty(region.shape, sources[0][1].planes.count)
     used = [(np.float32(weight * temper), layer, *layer.places(region)) for weight, layer in sources if weight]
 
     def blend_band(band: tuple[int, int]) -> None:

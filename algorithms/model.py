@@ -6,8 +6,8 @@ from functools import reduce
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
-from treebrush.algorithms.compute.planes import Planes
+from treebrush.algorithms.compute.padded import PaddedArray
+from treebrush.algorithms.data.arrays import Array
 from treebrush.algorithms.evidence import Layer, Source
 from treebrush.algorithms.features.colouring import Colouring
 from treebrush.algorithms.independent.network import Network
@@ -60,9 +60,9 @@ class Model:
             )
         return Scores(self, layers)
 
-    def _by_class(self, scores: Planes, owners: Sequence[int]) -> Planes:
+    def _by_class(self, scores: PaddedArray, owners: Sequence[int]) -> PaddedArray:
         """A class scores as its best phase. One without any scores as the best of all, which abstains on it."""
-        every = Planes.empty(scores.shape, len(self.classes))
+        every = PaddedArray.empty(scores.shape, len(self.classes))
         for index in range(every.count):
             own = [at for at, owner in enumerate(owners) if owner == index] or range(len(owners))
             every.pixels[..., index] = reduce(np.maximum, (scores.pixels[..., at] for at in own))

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Flags
-from treebrush.algorithms.compute.planes import Planes
+from treebrush.algorithms.compute.padded import PaddedArray
+from treebrush.algorithms.data.arrays import Flags
+from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.evidence import Layer
 from treebrush.algorithms.features.bank import Features
 from treebrush.algorithms.features.structure import CELL
 from treebrush.algorithms.field.edges import Edges
-from treebrush.algorithms.region import Region
 
 CELL_MIDDLE = (CELL - 1) / 2
 
@@ -45,13 +45,13 @@ class Patch:
             region.top // CELL, region.left // CELL, -(-region.bottom // CELL), -(-region.right // CELL), skip
         )
         context = (
-            Planes.of(self.context.planes.pixels[cells.slices], np.int16)
+            PaddedArray.of(self.context.planes.pixels[cells.slices], np.int16)
             if cells != Region.whole(self.context.planes.shape)
             else self.context.planes
         )
         return Patch(
             region,
-            Layer.on(region, Planes.of(self.fine.planes.pixels[region.slices], np.int16)),
+            Layer.on(region, PaddedArray.of(self.fine.planes.pixels[region.slices], np.int16)),
             Layer(context, cells.top * CELL + CELL_MIDDLE, cells.left * CELL + CELL_MIDDLE, skip * CELL),
             Edges.of(self.edges.guide.pixels[region.slices], self.edges.contrast if region.step == 1 else None),
             None if self.missing is None else self.missing[region.slices],

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Floats
 from treebrush.algorithms.compute.kernels import kernel
-from treebrush.algorithms.compute.planes import Planes
+from treebrush.algorithms.compute.padded import PaddedArray
 from treebrush.algorithms.compute.simd import LANES, fma, load, minimum, splat, store
+from treebrush.algorithms.data.arrays import Array, Floats
 from treebrush.algorithms.evidence import Layer, blend
 from treebrush.algorithms.model import Scores
 from treebrush.algorithms.scene import Painting
@@ -26,7 +26,7 @@ def nearness(painting: Painting, scores: Scores) -> Layer:
     overview, teacher, classes = painting.overview, painting.teacher, scores.model.classes
     costs = (1 + LEAST_COST) - blend(scores.sources(), overview.region).pixels
     labels = np.searchsorted(classes, teacher.numbers)
-    near = Planes.of(-np.log1p(geodesic_distances(costs, *teacher.on(overview.region), labels) / REACH))
+    near = PaddedArray.of(-np.log1p(geodesic_distances(costs, *teacher.on(overview.region), labels) / REACH))
     np.maximum(near.data - near.data.max(axis=1, keepdims=True), -GREATEST_PENALTY, out=near.data)
     # A class that is painted only on other images may be anywhere in this one.
     near.data[:, np.bincount(labels, minlength=len(classes)) == 0] = 0

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Floats, Labels
 from treebrush.algorithms.compute.kernels import kernel
-from treebrush.algorithms.compute.planes import MARGIN, Planes
+from treebrush.algorithms.compute.padded import MARGIN, PaddedArray
 from treebrush.algorithms.compute.threads import parallel_map
+from treebrush.algorithms.data.arrays import Floats, Labels
 from treebrush.algorithms.decision import decide
 
 # To the pixels on either side of a rim, in rows and columns.
@@ -14,7 +14,7 @@ REACH = 2
 LEAST_SIDE = 0.05  # of the way from one side's tone to the other's: nearer either end, a pixel is no rim
 
 
-def drop_rims(scores: Planes, guide: Planes) -> None:
+def drop_rims(scores: PaddedArray, guide: PaddedArray) -> None:
     """In place, each rim pixel takes the scores of the side that it is more like.
 
     It is on a rim if, across the steepest slope of `guide`, it lies between two pixels of other classes than its own.

@@ -3,14 +3,14 @@
 import math
 from dataclasses import dataclass, replace
 
-from treebrush.algorithms.arrays import Array
 from treebrush.algorithms.compute.threads import parallel_map
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.features.bank import Features
 from treebrush.algorithms.features.colouring import Colouring
 from treebrush.algorithms.features.structure import CELL
 from treebrush.algorithms.patch import Patch
-from treebrush.algorithms.region import Region
-from treebrush.algorithms.strokes import Strokes
 from treebrush.algorithms.teacher import Teacher
 
 OVERVIEW_SIDE = 208  # whatever is global is decided on a grid of about this many points a side, at most

@@ -6,16 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Flags, Floats, Labels
-from treebrush.algorithms.compute.planes import Planes
+from treebrush.algorithms.compute.padded import PaddedArray
+from treebrush.algorithms.data.arrays import Array, Flags, Floats, Labels
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.settings import Settings
 from treebrush.algorithms.decision import decide
 from treebrush.algorithms.evidence import Layer, Source, blend
 from treebrush.algorithms.field.combination import combine
 from treebrush.algorithms.field.edges import Edges
 from treebrush.algorithms.model import Scores
 from treebrush.algorithms.patch import Patch
-from treebrush.algorithms.region import Region
-from treebrush.algorithms.settings import Settings
 from treebrush.algorithms.specks import drop_specks
 from treebrush.algorithms.teacher import clamp
 
@@ -64,7 +64,7 @@ class Evidence:
 
     region: Region
     classes: Array
-    posteriors: Planes  # tempered, and certain where painted
+    posteriors: PaddedArray  # tempered, and certain where painted
     edges: Edges
     painted: Labels | None
     missing: Flags | None

@@ -6,18 +6,18 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from treebrush.algorithms.arrays import Array
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.pixels import real_pixels
+from treebrush.algorithms.data.region import Region, size_text
+from treebrush.algorithms.data.settings import DEFAULTS, Settings
+from treebrush.algorithms.data.source import ImageSource, LabelledSlice
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.engine import Engine, Task
-from treebrush.algorithms.errors import InputError
 from treebrush.algorithms.features import weights
 from treebrush.algorithms.labels.truth import truth_classes
-from treebrush.algorithms.pixels import real_pixels
-from treebrush.algorithms.region import Region, size_text
 from treebrush.algorithms.scene import Scene
 from treebrush.algorithms.segmentation import Segmentation
-from treebrush.algorithms.settings import DEFAULTS, Settings
-from treebrush.algorithms.strokes import Strokes
-from treebrush.algorithms.subject import Sheet, Subject
 from treebrush.algorithms.trainer import Spot
 from treebrush.algorithms.tuning.plan import DEFAULT_PLAN, Plan
 from treebrush.algorithms.tuning.tuner import TuningStep
@@ -37,7 +37,9 @@ class Segmenter:
         if deep:
             weights.locate()  # a missing extra is reported now, and the download is made now
         pixels = checked_image(image)
-        self._subject = Subject.of(pixels, pixels.shape[2] == 3 and (pixels.dtype == np.uint8 if rgb is None else rgb))
+        self._source = ImageSource.of(
+            pixels, pixels.shape[2] == 3 and (pixels.dtype == np.uint8 if rgb is None else rgb)
+        )
         self._engine, self._deep = Engine(), deep
         self._latest: Strokes | None = None
 
@@ -51,9 +53,9 @@ class Segmenter:
 
     def scene(self, settings: Settings = DEFAULTS) -> Scene:
         """The once-per-image work, for the chosen channels."""
-        trainer, subject = self._engine.trainer, self._subject
-        colouring = trainer.colouring([Sheet(subject, 0, Strokes(subject.shape))], self._own(settings))
-        return trainer.scene(Spot(subject, 0, subject.grid), colouring)
+        trainer, source = self._engine.trainer, self._source
+        colouring = trainer.colouring([LabelledSlice(source, 0, Strokes(source.shape))], self._own(settings))
+        return trainer.scene(Spot(source, 0, source.grid), colouring)
 
     def tune(self, strokes: Strokes | ArrayLike, plan: Plan = DEFAULT_PLAN, truth: ArrayLike | None = None) -> Settings:
         """The settings that do best on held-out strokes, or on `truth`, a mask with 0 where unknown."""
@@ -64,25 +66,25 @@ class Segmenter:
         self, strokes: Strokes | ArrayLike, plan: Plan = DEFAULT_PLAN, truth: ArrayLike | None = None
     ) -> Iterator[TuningStep]:
         """The same, step by step."""
-        sheet = self._sheet(strokes)
-        known = None if truth is None else Sheet(self._subject, 0, truth_classes(truth, sheet.strokes))
-        return self._engine.trainer.tuning([sheet], replace(plan, start=self._own(plan.start)), known)
+        labelled = self._sheet(strokes)
+        known = None if truth is None else LabelledSlice(self._source, 0, truth_classes(truth, labelled.strokes))
+        return self._engine.trainer.tuning([labelled], replace(plan, start=self._own(plan.start)), known)
 
     def _own(self, settings: Settings) -> Settings:
         return replace(settings, deep=True) if self._deep else settings
 
     def _task(self, strokes: Strokes | ArrayLike, settings: Settings) -> Task:
-        return Task([self._sheet(strokes)], self._own(settings), self._subject)
+        return Task([self._sheet(strokes)], self._own(settings), self._source)
 
-    def _sheet(self, strokes: Strokes | ArrayLike) -> Sheet:
+    def _sheet(self, strokes: Strokes | ArrayLike) -> LabelledSlice:
         strokes = strokes if isinstance(strokes, Strokes) else Strokes.from_array(strokes, self._latest)
-        if strokes.shape != self._subject.shape:
-            sizes = [size_text(shape) for shape in (strokes.shape, self._subject.shape)]
+        if strokes.shape != self._source.shape:
+            sizes = [size_text(shape) for shape in (strokes.shape, self._source.shape)]
             raise InputError(
                 f"The strokes are {sizes[0]} but the image is {sizes[1]}. Paint on the image at its own size."
             )
         self._latest = strokes
-        return Sheet(self._subject, 0, strokes)
+        return LabelledSlice(self._source, 0, strokes)
 
 
 def checked_image(image: ArrayLike) -> Array:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Floats, Labels
 from treebrush.algorithms.compute.kernels import inline, kernel
-from treebrush.algorithms.compute.planes import MARGIN, Planes
+from treebrush.algorithms.compute.padded import MARGIN, PaddedArray
 from treebrush.algorithms.compute.simd import LANES, absolute, load, total
 from treebrush.algorithms.compute.threads import parallel_map
+from treebrush.algorithms.data.arrays import Array, Floats, Labels
 
 LARGEST = 8  # pixels
 # A speck stays if one of its marginals is this high, as a real dot's or a painted pixel's is. It needs the second
@@ -14,7 +14,7 @@ LARGEST = 8  # pixels
 SURE, SURE_BETWEEN = 0.7, 0.97
 
 
-def drop_specks(mask: Labels, marginals: Planes) -> None:
+def drop_specks(mask: Labels, marginals: PaddedArray) -> None:
     """In place, each takes the class and marginals of a pixel of the commonest class around it. 0 is no data."""
     found = parallel_map(lambda band: _sources(mask, marginals.data, *band), marginals.bands())
     y, x, from_y, from_x = np.concatenate(found).T

@@ -6,12 +6,12 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Flags, Floats, Labels
 from treebrush.algorithms.compute.kernels import kernel
-from treebrush.algorithms.compute.planes import MARGIN, Planes
+from treebrush.algorithms.compute.padded import MARGIN, PaddedArray
 from treebrush.algorithms.compute.simd import LANES, load, total
-from treebrush.algorithms.region import Region
-from treebrush.algorithms.strokes import HIGHEST_CLASS, TILE, Strokes, Tile
+from treebrush.algorithms.data.arrays import Array, Flags, Floats, Labels
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.strokes import HIGHEST_CLASS, TILE, Strokes, Tile
 
 SAMPLES_PER_CLASS = 2000  # neighbours are alike, so more would cost time and teach nothing
 SQUARE = 32  # pixels a side; the samples are spread evenly over the squares that hold paint
@@ -92,7 +92,7 @@ def _level(sizes: Array, budget: int) -> int:
     return max(1, int(((budget - before) // np.arange(len(sizes), 0, -1)).max()))
 
 
-def clamp(posteriors: Planes, painted: Labels, classes: Array) -> Planes:
+def clamp(posteriors: PaddedArray, painted: Labels, classes: Array) -> PaddedArray:
     """Make each painted pixel certain of its class, in place. `painted` is (H, W) uint16."""
     places = np.zeros(HIGHEST_CLASS + 1, np.uint8)
     places[classes] = np.arange(len(classes))

@@ -7,15 +7,15 @@ from functools import partial
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
 from treebrush.algorithms.compute.memo import Memo
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import Region, size_text
+from treebrush.algorithms.data.settings import Settings
+from treebrush.algorithms.data.source import ImageSource, LabelledSlice
+from treebrush.algorithms.data.strokes import TILE, Strokes, Tile
 from treebrush.algorithms.features.colouring import Colouring
-from treebrush.algorithms.region import Region, size_text
 from treebrush.algorithms.scene import Painting, Scene
-from treebrush.algorithms.settings import Settings
-from treebrush.algorithms.strokes import TILE, Strokes, Tile
-from treebrush.algorithms.subject import Sheet, Subject
 from treebrush.algorithms.teacher import Teacher
 from treebrush.algorithms.tiles.resampling import pixels_in, strokes_on_grid
 from treebrush.algorithms.tiles.tiling import Tiling, scene_bytes
@@ -36,7 +36,7 @@ SPOT_SIDE = 512  # a large image is learnt from in squares of this side, with on
 class Spot:
     """A plane, or a window on a large one, in the model's pixels."""
 
-    subject: Subject
+    source: ImageSource
     plane: int
     window: Region
 
@@ -57,10 +57,10 @@ class Trainer:
     def __init__(self) -> None:
         self._memo, self._scenes, self._samples = Memo(), Memo(SCENE_BUDGET), Memo(SAMPLE_BUDGET)
         self._colourist, self._paintings = Colourist(), Memo(LEADING_SPOTS + 1)
-        self._full: tuple[tuple[Sequence[Sheet], Colouring], Trained] | None = None
+        self._full: tuple[tuple[Sequence[LabelledSlice], Colouring], Trained] | None = None
 
-    def colouring(self, sheets: Sequence[Sheet], settings: Settings) -> Colouring:
-        colouring = self._colourist.colouring(sheets, settings)
+    def colouring(self, slices: Sequence[LabelledSlice], settings: Settings) -> Colouring:
+        colouring = self._colourist.colouring(slices, settings)
         self._memo("colouring", colouring, self._scenes.clear)  # another colouring's features only take up room
         return colouring
 
@@ -72,47 +72,52 @@ class Trainer:
         """`strokes` lie on the spot's window."""
         return self._paintings(spot, (strokes, colouring), lambda: self.scene(spot, colouring).painted(strokes), 1)
 
-    def on_grid(self, sheet: Sheet) -> Strokes:
-        """The sheet's strokes in the model's pixels."""
-        if not sheet.subject.zoomed:
-            return sheet.strokes
-        resampled, size = partial(strokes_on_grid, sheet.subject, sheet.strokes), len(sheet.strokes.tiles) * TILE**2
-        return self._samples((sheet.subject, sheet.plane), sheet.strokes, resampled, 2 * size)
+    def on_grid(self, labelled: LabelledSlice) -> Strokes:
+        """The labelled's strokes in the model's pixels."""
+        if not labelled.source.zoomed:
+            return labelled.strokes
+        resampled, size = (
+            partial(strokes_on_grid, labelled.source, labelled.strokes),
+            len(labelled.strokes.tiles) * TILE**2,
+        )
+        return self._samples((labelled.source, labelled.plane), labelled.strokes, resampled, 2 * size)
 
-    def trained(self, sheets: Sequence[Sheet], settings: Settings, quick: bool = False) -> Trained:
+    def trained(self, slices: Sequence[LabelledSlice], settings: Settings, quick: bool = False) -> Trained:
         """`quick` is for previews: while a stroke grows, the last full training's choices stand."""
-        sheets = painted_sheets(sheets)
-        colouring = self.colouring(sheets, settings)
-        inputs = sheets, colouring
+        slices = painted_slices(slices)
+        colouring = self.colouring(slices, settings)
+        inputs = slices, colouring
         if quick and self._full and self._full[0] != inputs and _resembles(*self._full[0], *inputs):
             earlier = self._full[1]
-            return self._memo("quick", inputs, lambda: self._train(sheets, colouring, earlier))
+            return self._memo("quick", inputs, lambda: self._train(slices, colouring, earlier))
         if not self._full or self._full[0] != inputs:
-            self._full = inputs, self._train(sheets, colouring)
+            self._full = inputs, self._train(slices, colouring)
         return self._full[1]
 
-    def tuning(self, sheets: Sequence[Sheet], plan: Plan, truth: Sheet | None = None) -> Iterator[TuningStep]:
+    def tuning(
+        self, slices: Sequence[LabelledSlice], plan: Plan, truth: LabelledSlice | None = None
+    ) -> Iterator[TuningStep]:
         """`truth` holds a plane's true classes, 0 where unknown, to tune against instead of held-out strokes."""
-        trained = self.trained(sheets, plan.start)
+        trained = self.trained(slices, plan.start)
         training, colouring = trained.training, trained.training.model.colouring
         if truth is None:
             return tuning_steps(trained.paintings, lambda at: self.scene(trained.spots[at], colouring), training, plan)
-        if truth.strokes.shape != truth.subject.shape:
-            sizes = [size_text(shape) for shape in (truth.strokes.shape, truth.subject.shape)]
+        if truth.strokes.shape != truth.source.shape:
+            sizes = [size_text(shape) for shape in (truth.strokes.shape, truth.source.shape)]
             raise InputError(f"The truth mask is {sizes[0]} but the image is {sizes[1]}. Use this image's own mask.")
         if not truth.strokes.tiles:
             return iter(())
         classes = len(training.model.classes)
-        known = self._spots(replace(truth, strokes=strokes_on_grid(truth.subject, truth.strokes)), colouring, classes)
+        known = self._spots(replace(truth, strokes=strokes_on_grid(truth.source, truth.strokes)), colouring, classes)
         spot = max(known, key=lambda each: (len(known[each].counts), sum(known[each].counts.values())))
-        taught = self._painted_spots(sheets, colouring, classes).get(spot) or Strokes(spot.window.shape)
+        taught = self._painted_spots(slices, colouring, classes).get(spot) or Strokes(spot.window.shape)
         training = replace(training, positions=(trained.position_at(spot),))
         paintings, answers = [self.painting(spot, taught, colouring)], (0, known[spot])
         return tuning_steps(paintings, lambda _: self.scene(spot, colouring), training, plan, answers)
 
-    def _train(self, sheets: Sequence[Sheet], colouring: Colouring, earlier: Trained | None = None) -> Trained:
-        classes = classes_of(sheets)
-        painted = self._painted_spots(sheets, colouring, len(classes))
+    def _train(self, slices: Sequence[LabelledSlice], colouring: Colouring, earlier: Trained | None = None) -> Trained:
+        classes = classes_of(slices)
+        painted = self._painted_spots(slices, colouring, len(classes))
         spots = _leading(painted)
         paintings = [self.painting(spot, painted[spot], colouring) for spot in spots]
         like = earlier.training if earlier and earlier.spots == spots else None
@@ -146,47 +151,53 @@ class Trainer:
         size = len(strokes.counts) * FURTHER_SAMPLES * 4 * scene_bytes(colouring)
         return self._samples(spot, (strokes, colouring), thinned, size)
 
-    def _painted_spots(self, sheets: Sequence[Sheet], colouring: Colouring, classes: int) -> dict[Spot, Strokes]:
-        on_grid = (replace(sheet, strokes=self.on_grid(sheet)) for sheet in sheets)
-        return {spot: strokes for sheet in on_grid for spot, strokes in self._spots(sheet, colouring, classes).items()}
+    def _painted_spots(
+        self, slices: Sequence[LabelledSlice], colouring: Colouring, classes: int
+    ) -> dict[Spot, Strokes]:
+        on_grid = (replace(labelled, strokes=self.on_grid(labelled)) for labelled in slices)
+        return {
+            spot: strokes for labelled in on_grid for spot, strokes in self._spots(labelled, colouring, classes).items()
+        }
 
     @staticmethod
-    def _spots(sheet: Sheet, colouring: Colouring, classes: int) -> dict[Spot, Strokes]:
-        """Where a sheet, in the model's pixels, has strokes; and those strokes, counted from each spot's corner."""
-        subject = sheet.subject
-        if Tiling.of(subject, colouring, classes).side is None:
-            return {Spot(subject, sheet.plane, subject.grid): sheet.strokes}
+    def _spots(labelled: LabelledSlice, colouring: Colouring, classes: int) -> dict[Spot, Strokes]:
+        """Where a labelled, in the model's pixels, has strokes; and those strokes, counted from each spot's corner."""
+        source = labelled.source
+        if Tiling.of(source, colouring, classes).side is None:
+            return {Spot(source, labelled.plane, source.grid): labelled.strokes}
         squares: dict[tuple[int, int], list[tuple[int, int]]] = defaultdict(list)
-        for y, x in sheet.strokes.tiles:
+        for y, x in labelled.strokes.tiles:
             squares[y - y % SPOT_SIDE, x - x % SPOT_SIDE].append((y, x))
         spots: dict[Spot, Strokes] = {}
         for (top, left), corners in sorted(squares.items()):
-            window = Region(top, left, top + SPOT_SIDE, left + SPOT_SIDE).within(subject.grid.shape, TILE)
+            window = Region(top, left, top + SPOT_SIDE, left + SPOT_SIDE).within(source.grid.shape, TILE)
             tiles: dict[tuple[int, int], Tile] = {
-                (y - window.top, x - window.left): sheet.strokes.tiles[y, x] for y, x in corners
+                (y - window.top, x - window.left): labelled.strokes.tiles[y, x] for y, x in corners
             }
-            spots[Spot(subject, sheet.plane, window)] = Strokes(window.shape, tiles)
+            spots[Spot(source, labelled.plane, window)] = Strokes(window.shape, tiles)
         return spots
 
 
-def painted_sheets(sheets: Sequence[Sheet]) -> list[Sheet]:
-    painted = [sheet for sheet in sheets if sheet.strokes.tiles]
+def painted_slices(slices: Sequence[LabelledSlice]) -> list[LabelledSlice]:
+    painted = [labelled for labelled in slices if labelled.strokes.tiles]
     if not painted:
         raise InputError("There is nothing to learn from yet. Paint a stroke for each class.")
     return painted
 
 
-def classes_of(sheets: Sequence[Sheet]) -> list[int]:
-    return sorted({number for sheet in sheets for number in sheet.strokes.counts})
+def classes_of(slices: Sequence[LabelledSlice]) -> list[int]:
+    return sorted({number for labelled in slices for number in labelled.strokes.counts})
 
 
 def scene_at(spot: Spot, colouring: Colouring) -> Scene:
-    return Scene.of(pixels_in(spot.subject, spot.window, spot.plane), colouring)
+    return Scene.of(pixels_in(spot.source, spot.window, spot.plane), colouring)
 
 
-def _resembles(before: Sequence[Sheet], old: Colouring, after: Sequence[Sheet], new: Colouring) -> bool:
+def _resembles(before: Sequence[LabelledSlice], old: Colouring, after: Sequence[LabelledSlice], new: Colouring) -> bool:
     """Whether the same classes are painted, each about as much."""
-    was, now = (sum((Counter(sheet.strokes.counts) for sheet in each), Counter[int]()) for each in (before, after))
+    was, now = (
+        sum((Counter(labelled.strokes.counts) for labelled in each), Counter[int]()) for each in (before, after)
+    )
     return old is new and was.keys() == now.keys() and all(was[k] <= now[k] <= QUICK_GROWTH * was[k] for k in was)
 
 

@@ -10,14 +10,14 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from treebrush.algorithms.arrays import Floats
-from treebrush.algorithms.compute.planes import MARGIN, Planes
+from treebrush.algorithms.compute.padded import MARGIN, PaddedArray
 from treebrush.algorithms.compute.threads import parallel_map
+from treebrush.algorithms.data.arrays import Floats
+from treebrush.algorithms.data.settings import Settings
+from treebrush.algorithms.data.source import SLICES_IN_REACH, ImageSource
 from treebrush.algorithms.field import lines
 from treebrush.algorithms.field.edges import Edges
 from treebrush.algorithms.segmentation import Evidence, Segmentation
-from treebrush.algorithms.settings import Settings
-from treebrush.algorithms.subject import SLICES_IN_REACH, Subject
 from treebrush.algorithms.teacher import clamp
 
 # The guide is smoothed within each slice only, so noise makes it differ this much more between slices.
@@ -35,21 +35,21 @@ LEAST_MARGINAL = 1e-4  # its highest power is still a normal float32
 
 
 def settle_planes(
-    subject: Subject, planes: Iterable[int], settings: Settings, evidence_of: Callable[[int], Evidence]
+    source: ImageSource, planes: Iterable[int], settings: Settings, evidence_of: Callable[[int], Evidence]
 ) -> Iterator[Segmentation]:
     """Each plane's result. In ascending order, each plane's evidence is asked for once."""
     held: dict[int, Evidence] = {}
     for plane in planes:
-        near = subject.neighbours(plane)
+        near = source.neighbours(plane)
         if len(near) == 1 or not settings.repetitions:
             yield evidence_of(plane).settled(settings)
             continue
         held = {z: held[z] for z in near if z in held}
         held |= {z: evidence_of(z) for z in near if z not in held}
-        marginals = along_z([held[z] for z in near], near.index(plane), settings, subject.spacing)
+        marginals = along_z([held[z] for z in near], near.index(plane), settings, source.spacing)
         own = held[plane]
         adjacent = [held[z] for z in near if abs(z - plane) == 1]
-        worth = _worth(own, adjacent, subject.spacing)
+        worth = _worth(own, adjacent, source.spacing)
         powers = np.maximum(marginals.pixels, LEAST_MARGINAL) ** worth[..., None]
         np.divide(powers, powers.sum(axis=2, keepdims=True), out=marginals.pixels)
         if own.painted is not None:
@@ -57,16 +57,16 @@ def settle_planes(
         yield replace(own, posteriors=marginals, edges=_steadied(own, adjacent, worth)).settled(settings)
 
 
-def along_z(slices: Sequence[Evidence], wanted: int, settings: Settings, spacing: float) -> Planes:
+def along_z(slices: Sequence[Evidence], wanted: int, settings: Settings, spacing: float) -> PaddedArray:
     """One slice's exact marginals on the chains through `slices`, which lie `spacing` pixels apart."""
     own = slices[wanted]
-    out = Planes.empty(own.posteriors.shape, own.posteriors.count)
+    out = PaddedArray.empty(own.posteriors.shape, own.posteriors.count)
     smoothing = settings.smoothing * SMOOTHING_ALONG_Z / max(1, spacing) ** 0.5
 
     def sweep(band: tuple[int, int]) -> None:
         posteriors = _unrolled([each.posteriors for each in slices], *band)
         edges = Edges(_unrolled([each.edges.guide for each in slices], *band), CONTRAST_ALONG_Z * own.edges.contrast)
-        marginals = Planes(np.zeros_like(posteriors.data), posteriors.width)
+        marginals = PaddedArray(np.zeros_like(posteriors.data), posteriors.width)
         leaks = edges.leaks(lines.STEPS["columns"], smoothing, settings.edge_sensitivity)
         lines.add_marginals(posteriors, "columns", leaks, 1.0, marginals, keep=False)
         out.data[slice(*band)] = marginals.data[wanted].reshape(out.count, band[1] - band[0], -1).swapaxes(0, 1)
@@ -92,10 +92,10 @@ def _steadied(own: Evidence, adjacent: Sequence[Evidence], worth: Floats) -> Edg
     return Edges.of(guide + share[..., None] * pull, own.edges.contrast)
 
 
-def _unrolled(slices: Sequence[Planes], top: int, bottom: int) -> Planes:
+def _unrolled(slices: Sequence[PaddedArray], top: int, bottom: int) -> PaddedArray:
     """Each slice's rows end to end as one row, so that the chains along z become columns."""
     _, count, pitch = slices[0].data.shape
-    rows = Planes.empty((len(slices), (bottom - top) * pitch - 2 * MARGIN), count)
+    rows = PaddedArray.empty((len(slices), (bottom - top) * pitch - 2 * MARGIN), count)
     for row, planes in zip(rows.data, slices, strict=True):
         row.reshape(count, bottom - top, pitch)[...] = planes.data[top:bottom].swapaxes(0, 1)
     return rows

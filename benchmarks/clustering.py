@@ -14,10 +14,10 @@ from PIL import Image
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
-from treebrush.algorithms.arrays import Array
 from treebrush.algorithms.clustering import METHODS
 from treebrush.algorithms.clustering.grid import Grid, slow_components
 from treebrush.algorithms.clustering.suggestion import suggest_classes
+from treebrush.algorithms.data.arrays import Array
 from treebrush.algorithms.segmenter import Segmenter
 from treebrush.algorithms.studies.mosaics import colour_mosaic, grey_mosaic
 

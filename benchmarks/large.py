@@ -22,9 +22,9 @@ import numpy as np
 import tifffile
 from scipy import ndimage
 
-from treebrush.algorithms.region import Region
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.segmenter import warm_up
-from treebrush.algorithms.strokes import Strokes
 from treebrush.algorithms.tiles import tiling
 from treebrush.formats.image import Image, PixelSize
 from treebrush.formats.images import read_image
@@ -48,7 +48,7 @@ def tiles(sets):
         pixels = np.pad(pixels, [(0, TILED_SIDE - side) for side in pixels.shape[:2]] + [(0, 0)], "symmetric")
         whole, limit = predict(model, pixels), tiling.WHOLE_BYTES
         tiling.WHOLE_BYTES = 0
-        side = tiling.Tiling.of(tiling.Subject.of(pixels), model.model.colouring, len(model.model.classes)).side
+        side = tiling.Tiling.of(tiling.ImageSource.of(pixels), model.model.colouring, len(model.model.classes)).side
         differs = predict(model, pixels) != whole
         tiling.WHOLE_BYTES = limit
         seam = np.concatenate([each[side - SEAM : side + SEAM] for each in (differs, differs.T)])

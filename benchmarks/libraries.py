@@ -19,11 +19,11 @@ from skimage.measure import label, regionprops_table
 from skimage.segmentation import watershed
 
 from treebrush.algorithms.compute.threads import limit_threads
+from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.objects.measuring import measure
 from treebrush.algorithms.objects.options import CleanUp
 from treebrush.algorithms.objects.polygons import filled
 from treebrush.algorithms.objects.splitting import split_pieces
-from treebrush.algorithms.region import Region
 from treebrush.formats.images import read_image
 
 Case = tuple[str, Callable[[], object], Callable[[], object]]  # its name, our call and the library's

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from treebrush.algorithms.region import Region
-from treebrush.algorithms.strokes import Strokes
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.gui.app import SWITCH_SECONDS
 from treebrush.project.project import ImageEntry, Project
 from treebrush.project.storing.project_file import Document, load_project, save_project, write_document

@@ -11,13 +11,13 @@ from functools import partial
 import numpy as np
 from maxflow.fastmin import aexpansion_grid
 
-from treebrush.algorithms.compute.planes import Planes
+from treebrush.algorithms.compute.padded import PaddedArray
 from treebrush.algorithms.compute.threads import limit_threads
+from treebrush.algorithms.data.settings import Settings
 from treebrush.algorithms.decision import decide
 from treebrush.algorithms.field.combination import combine
 from treebrush.algorithms.field.edges import Edges
 from treebrush.algorithms.field.trws import costs_of, trws
-from treebrush.algorithms.settings import Settings
 from treebrush.algorithms.studies.images import CLASSES, model_image
 from treebrush.algorithms.studies.laboratory import IMAGES, validate_on_grid
 
@@ -27,7 +27,7 @@ TIMED_IMAGES = 20
 
 def combination(graphs, repetitions, posteriors, smoothing):
     settings = Settings(graphs, smoothing, edge_sensitivity=0, repetitions=repetitions, evidence=1)
-    evidence = Planes.of(posteriors.transpose(0, 2, 1))
+    evidence = PaddedArray.of(posteriors.transpose(0, 2, 1))
     return decide(combine(evidence, Edges.none(evidence.shape), settings), np.arange(CLASSES))
 
 

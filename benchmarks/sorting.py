@@ -13,7 +13,7 @@ import skimage.data
 from skimage.measure import regionprops
 from sklearn.ensemble import RandomForestClassifier
 
-from treebrush.algorithms.arrays import Array
+from treebrush.algorithms.data.arrays import Array
 from treebrush.algorithms.objects.measuring import measure
 from treebrush.algorithms.sorting.described import Describer
 from treebrush.algorithms.sorting.selection import METHODS, Selection

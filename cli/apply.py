@@ -8,7 +8,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.cli.messages import results, say
 from treebrush.cli.options import add_reading_options, reading_options
 from treebrush.cli.progress import progress

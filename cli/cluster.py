@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from treebrush.algorithms.clustering import METHODS
-from treebrush.algorithms.errors import InputError
-from treebrush.algorithms.region import Region
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import Region
 from treebrush.cli.messages import results
 from treebrush.cli.options import add_reading_options
 from treebrush.cli.progress import progress

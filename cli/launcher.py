@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from treebrush import resources
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.atomic import replacing
 
 RESOURCES = Path(resources.__file__).parent

@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from treebrush.algorithms.errors import InputError
-from treebrush.algorithms.settings import Settings
-from treebrush.algorithms.strokes import Strokes
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.settings import Settings
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.tuning.plan import DEFAULT_SCHEME, Plan
 from treebrush.algorithms.tuning.schemes import SCHEMES
 from treebrush.cli.messages import say

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Flags, Labels
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Array, Flags, Labels
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.labels.meaning import Meaning, likely_meaning
 from treebrush.algorithms.labels.survey import Survey
 from treebrush.algorithms.labels.value_map import OBJECTS, OTHER, ValueMap, class_table, value_map

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.objects.options import Zero
 from treebrush.cli.mask_values import MaskReader
 from treebrush.cli.measuring import class_numbers, measure_one

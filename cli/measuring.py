@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.labels.value_map import name_key
 from treebrush.algorithms.objects.options import CleanUp
 from treebrush.cli.mask_values import ClassMask
@@ -35,7 +35,7 @@ def measure_one(
     )
     # A bare stack of labels does not say whether it runs through space or time, but its image may.
     axes = image.stack_axes if image and image.stack_shape == mask.image.stack_shape else mask.image.stack_axes
-    size, subject = _pixel_size(name, mask, image, "Z" in axes, args), None
+    size, source = _pixel_size(name, mask, image, "Z" in axes, args), None
     if model and image:
         from treebrush.project.batches.applying import Application
         from treebrush.project.images.conversion import Outline
@@ -43,7 +43,7 @@ def measure_one(
 
         typed = size if args.pixel_size or not image.pixel_size else None
         application = Application(model, ImageEntry(Path(image.name)), Outline.of(image, typed), image=image)
-        subject, own = application.subject, application.finish.clean_up
+        source, own = application.source, application.finish.clean_up
         if not args.split and own.split:
             drop = clean_up.drop if args.min_pixels else ()
             clean_up = replace(clean_up, split=own.split, min_pixels=args.min_pixels or own.min_pixels, drop=drop)
@@ -64,12 +64,12 @@ def measure_one(
         objects=mask.objects,
         stretch=pixel_stretch(mask.image if mask.image.pixel_size or not image else image, size),
     )
-    if model and model.sorter and subject:
+    if model and model.sorter and source:
         from treebrush.project.results.analysis import with_kinds
 
         if measured.reports[0].dimensions > 2:
             raise InputError(f"{name} is a volume, and objects are sorted only in flat images. Leave out --model.")
-        return replace(measured, reports=with_kinds(measured, model.sorter, subject))
+        return replace(measured, reports=with_kinds(measured, model.sorter, source))
     return measured
 
 

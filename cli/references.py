@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from treebrush.algorithms.compute.threads import parallel_map, spans
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.matching.thumbnails import Thumbnail
 from treebrush.algorithms.studies.examples import LONGEST_SIDE, Examples
 from treebrush.cli.progress import progress

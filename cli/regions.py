@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Flags
-from treebrush.algorithms.errors import InputError
-from treebrush.algorithms.region import Region, size_text
+from treebrush.algorithms.data.arrays import Flags
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import Region, size_text
 from treebrush.formats.image import Image
 from treebrush.formats.strokes.label_images import read_mask
 

@@ -4,10 +4,10 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.labels.meaning import Meaning
 from treebrush.algorithms.labels.value_map import value_map
-from treebrush.algorithms.strokes import Strokes
 from treebrush.cli import learning
 from treebrush.cli.options import add_reading_options, add_values_option, reading_options
 from treebrush.cli.progress import progress

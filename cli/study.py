@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.studies import STUDIES
 from treebrush.algorithms.studies.outputs import Output, Pictures, Plot, Table
 from treebrush.cli.messages import results

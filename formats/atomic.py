@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Protected: TypeAlias = Iterable[PathLike | None]

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.objects.stretch import Stretch
 from treebrush.formats.image import GeoReference, Image, PixelSize
 from treebrush.formats.map_systems import GEOGRAPHIC_MODEL, MODEL_TYPE, metres_per_unit, read_keys, system_name

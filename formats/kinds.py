@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from treebrush.algorithms.arrays import Array
+from treebrush.algorithms.data.arrays import Array
 from treebrush.formats.legend import Legend
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from treebrush.algorithms.compute.threads import parallel_map
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.atomic import check_target, explaining_write_errors, sync, sync_folder
 from treebrush.formats.outputs import output_folder
 

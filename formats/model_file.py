@@ -7,18 +7,18 @@ from pathlib import Path
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
-from treebrush.algorithms.brightness import Exposure
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.settings import Settings
+from treebrush.algorithms.data.strokes import HIGHEST_CLASS, TILE, Strokes, Tile
 from treebrush.algorithms.features import catalogue, deep, dino
+from treebrush.algorithms.features.brightness import Exposure
 from treebrush.algorithms.features.colouring import MOST_COMPONENTS, Colouring
 from treebrush.algorithms.independent.matrices import ROWS
 from treebrush.algorithms.independent.network import Network
 from treebrush.algorithms.model import ON_CELLS, Model
 from treebrush.algorithms.objects.options import NO_CLEAN_UP, CleanUp
 from treebrush.algorithms.quality.familiarity import Familiarity
-from treebrush.algorithms.settings import Settings
-from treebrush.algorithms.strokes import HIGHEST_CLASS, TILE, Strokes, Tile
 from treebrush.algorithms.training.fitting import MOST_CLASSES
 from treebrush.formats.atomic import PathLike, Protected, replacing
 from treebrush.formats.kinds import SavedSorter

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
 from treebrush.algorithms.compute.threads import check_cancelled
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.objects.measuring import Measurements
 from treebrush.algorithms.objects.outlines import Outline, trace_outlines
 from treebrush.formats.atomic import PathLike, Protected, replacing

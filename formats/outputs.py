@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.atomic import NAME_TAIL, explaining_write_errors, temporary_beside
 
 DRAFT = re.compile(r"(?:\.[0-9a-f]{8}\.part\.)+(.+)")  # as `temporary_beside` names them

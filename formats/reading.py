@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from treebrush.algorithms.compute.threads import Cancelled
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 
 MAX_SIDE = 1_000_000
 MAX_CHANNELS = 4096

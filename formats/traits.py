@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treebrush.algorithms.subject import Subject
+from treebrush.algorithms.data.source import ImageSource
 from treebrush.formats.image import Image, PixelSize, default_channel_names
 
 # Grey that was saved as colour may carry a coloured scale bar, and JPEG tints it a little.
@@ -32,7 +32,7 @@ class Traits:
     @classmethod
     def of(cls, image: Image, typed: PixelSize | None = None) -> "Traits":
         channels = len(image.channel_names)
-        sample = Subject(image.shape, channels, image.is_rgb, image.read).sample(image.planes // 2)
+        sample = ImageSource(image.shape, channels, image.is_rgb, image.read).sample(image.planes // 2)
         bands = np.ascontiguousarray(sample[:, 0].T, np.float64)
         values = bands[np.isfinite(bands)]
         highest = float(values.max(initial=0))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
+from treebrush.algorithms.data.arrays import Array
 
 STRAIGHT_LINE, QUARTIC, OPTICAL_DENSITY = 0, 3, 21
 SIGNED_OFFSET = -32768

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
+from treebrush.algorithms.data.arrays import Array
 from treebrush.formats.image import Image
 from treebrush.resources.colours import to_rgb
 

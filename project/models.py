@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from treebrush.algorithms.arrays import Labels
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Labels
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.labels.value_map import ValueMap
 from treebrush.algorithms.segmenter import checked_image
 from treebrush.algorithms.tuning.plan import DEFAULT_PLAN, Plan

@@ -8,11 +8,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from treebrush.algorithms.data.region import size_text
+from treebrush.algorithms.data.settings import DEFAULTS, Settings
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.objects.options import NO_CLEAN_UP, CleanUp
-from treebrush.algorithms.region import size_text
-from treebrush.algorithms.settings import DEFAULTS, Settings
 from treebrush.algorithms.sorting.selection import DEFAULT_SELECTION, Selection
-from treebrush.algorithms.strokes import Strokes
 from treebrush.algorithms.tuning.plan import DEFAULT_SCHEME, Plan
 from treebrush.formats.image import Image, PixelSize
 from treebrush.resources.colours import class_colour

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from treebrush.algorithms.brightness import Exposure
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.source import ImageSource, LabelledSlice
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.engine import Engine, Task
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.features.brightness import Exposure
 from treebrush.algorithms.quality.familiarity import STRANGE_SHARE, Familiarity
-from treebrush.algorithms.region import Region
 from treebrush.algorithms.segmentation import Segmentation
-from treebrush.algorithms.strokes import Strokes
-from treebrush.algorithms.subject import Sheet, Subject
 from treebrush.algorithms.tiles.mosaic import snapshot
 from treebrush.algorithms.tiles.tiling import Tiling
 from treebrush.algorithms.trainer import SPOT_SIDE, Spot
@@ -24,7 +24,7 @@ from treebrush.formats.model_file import Exclusion, SavedModel, feature_digest
 from treebrush.project.images.conversion import measuring_size
 from treebrush.project.images.exclusion import blanked
 from treebrush.project.images.sources import open_source
-from treebrush.project.images.subjects import Subjects
+from treebrush.project.images.standardised import StandardisedImages
 from treebrush.project.project import ImageEntry, Project
 from treebrush.project.results.analysis import Analyst
 from treebrush.project.results.masking import Masks
@@ -38,23 +38,23 @@ class Workbench:
     """
 
     def __init__(self, open_image: Callable[[ImageEntry], Image] = open_source) -> None:
-        self._subjects, self._engine = Subjects(open_image), Engine()
+        self._images, self._engine = StandardisedImages(open_image), Engine()
 
     def offer(self, entry: ImageEntry, image: Image) -> None:
         """Saves opening an image that the caller holds already."""
-        self._subjects.images.get(entry, image)
+        self._images.images.get(entry, image)
 
     def prepare(self, project: Project, entry: ImageEntry, plane: int = 0) -> None:
         """The once-per-image work, done ahead on the guess that this plane is painted next."""
         planes = {each.id: sorted({*each.strokes, *[plane] * (each.id == entry.id)}) for each in project.images}
         painted = [(each, at) for each in project.images for at in planes[each.id]] or [(entry, plane)]
-        standard = self._subjects.standard_of(project, painted)
-        read = partial(self._subjects.subject, standard=standard)
-        sheets = [Sheet(own := read(each), at, each.strokes_on(at, own.shape)) for each, at in painted]
-        subject = read(entry)
-        colouring = self._engine.trainer.colouring(sheets, project.settings)
-        if Tiling.of(subject, colouring, len(project.classes)).side is None:
-            self._engine.trainer.scene(Spot(subject, plane, subject.grid), colouring)
+        standard = self._images.standard_of(project, painted)
+        read = partial(self._images.source, standard=standard)
+        slices = [LabelledSlice(own := read(each), at, each.strokes_on(at, own.shape)) for each, at in painted]
+        source = read(entry)
+        colouring = self._engine.trainer.colouring(slices, project.settings)
+        if Tiling.of(source, colouring, len(project.classes)).side is None:
+            self._engine.trainer.scene(Spot(source, plane, source.grid), colouring)
 
     def is_tiled(self, project: Project, entry: ImageEntry) -> bool:
         """Whether the image is too large to be processed whole, so that results cover only the view."""
@@ -79,7 +79,7 @@ class Workbench:
     ) -> Iterator[tuple[Segmentation, float]]:
         """`final`, with the share that is done. A large image fills in tile by tile, with 0 where it is not done."""
         task, excluded = self._task(project, entry, as_batch), self._excluded(project, entry)
-        tiling, visible = self._engine.tiling(task), view.within(task.subject.shape)
+        tiling, visible = self._engine.tiling(task), view.within(task.source.shape)
         count = len(tiling.tiles(visible if visible.size else None))
         for done, result in enumerate(self._engine.results(task, plane, view), 1):
             yield blanked(result if done == count else snapshot(result), excluded), done / count
@@ -89,7 +89,7 @@ class Workbench:
     ) -> tuple[int, Iterator[tuple[Segmentation, int]]]:
         """For an export: how many pieces there are, and each tile's final result on each plane, with the plane."""
         task, excluded = self._task(project, entry, as_batch), self._excluded(project, entry)
-        tiles, planes = self._engine.tiling(task).tiles(), range(task.subject.planes)
+        tiles, planes = self._engine.tiling(task).tiles(), range(task.source.planes)
         count = len(tiles) * len(planes)
         return count, (
             (blanked(piece, excluded), plane)
@@ -104,23 +104,23 @@ class Workbench:
 
         `truth` is an image, a plane and its true classes, 0 where unknown, to tune against instead.
         """
-        known = Sheet(self.subject(project, truth[0]), *truth[1:]) if truth else None
-        return self._engine.trainer.tuning(self._subjects.sheets(project), plan, known)
+        known = LabelledSlice(self.source(project, truth[0]), *truth[1:]) if truth else None
+        return self._engine.trainer.tuning(self._images.slices(project), plan, known)
 
     def model(self, project: Project) -> SavedModel:
         """What a batch needs, with the project's settings as they are."""
         if len(project.painted) == 1:
             raise InputError("Only one class is painted, which would cover everything. Paint at least two.")
-        sheets, standard = self._subjects.sheets(project), self._subjects.standard(project)
-        trained = self._engine.trainer.trained(sheets, project.settings)
+        slices, standard = self._images.slices(project), self._images.standard(project)
+        trained = self._engine.trainer.trained(slices, project.settings)
         model, numbers = trained.training.model, list(project.painted)
-        first = sheets[:COLOURING_SHEETS]
+        first = slices[:COLOURING_SHEETS]
         return SavedModel(
             model,
             replace(project.settings, position=None),
             Legend({n: project.names[n] for n in numbers}, {n: project.colours[n] for n in numbers}),
             standard.traits,
-            standard.exposure or Exposure.usual([Exposure.of(each.subject, each.plane) for each in first]),
+            standard.exposure or Exposure.usual([Exposure.of(each.source, each.plane) for each in first]),
             Familiarity.of(trained.paintings, model.colouring),
             feature_digest(model.colouring),
             tuple(map(Exclusion.of, standard.exclusions.values())),
@@ -133,29 +133,29 @@ class Workbench:
     def is_strange(self, project: Project, entry: ImageEntry, plane: int = 0) -> bool:
         """Whether the plane, or the middle of a large one, is unlike anything that is painted."""
         task, trainer = self._task(project, entry), self._engine.trainer
-        trained, tiling = trainer.trained(task.sheets, project.settings), self._engine.tiling(task)
-        spot = Spot(task.subject, plane, tiling.middle(SPOT_SIDE))
+        trained, tiling = trainer.trained(task.slices, project.settings), self._engine.tiling(task)
+        spot = Spot(task.source, plane, tiling.middle(SPOT_SIDE))
         colouring = trained.training.model.colouring
         overview = trainer.scene(spot, colouring).overview
         return Familiarity.of(trained.paintings, colouring).strangeness(overview) >= STRANGE_SHARE
 
     def image(self, entry: ImageEntry) -> Image:
         """As its file gives it."""
-        return self._subjects.images.get(entry)
+        return self._images.images.get(entry)
 
     def pixel_size(self, project: Project, entry: ImageEntry) -> PixelSize | None:
         """That in which the image is measured, here as in a batch."""
-        return measuring_size(self._subjects.outline(entry).traits, self._subjects.standard(project).traits)
+        return measuring_size(self._images.outline(entry).traits, self._images.standard(project).traits)
 
-    def subject(self, project: Project, entry: ImageEntry) -> Subject:
+    def source(self, project: Project, entry: ImageEntry) -> ImageSource:
         """The image as the model reads it."""
-        return self._subjects.subject(entry, self._subjects.standard(project))
+        return self._images.source(entry, self._images.standard(project))
 
     def _task(self, project: Project, entry: ImageEntry, as_batch: bool = False) -> Task:
-        return Task(self._subjects.sheets(project), project.settings, self.subject(project, entry), as_batch)
+        return Task(self._images.slices(project), project.settings, self.source(project, entry), as_batch)
 
     def _excluded(self, project: Project, entry: ImageEntry) -> Strokes | None:
-        return self._subjects.excluded(entry, self._subjects.standard(project))
+        return self._images.excluded(entry, self._images.standard(project))
 
 
 def tuned(project: Project, plan: Plan, steps: Iterable[TuningStep]) -> Project:

@@ -7,8 +7,8 @@ import PIL.Image
 from scipy import interpolate, ndimage
 from skimage import data, draw
 
-from treebrush.algorithms.arrays import Array
-from treebrush.algorithms.strokes import Strokes
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.formats.image import Image
 from treebrush.formats.masks import write_mask
 from treebrush.project.editing.painting import line, paint

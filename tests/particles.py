@@ -6,7 +6,7 @@ import numpy as np
 import tifffile
 from skimage import draw
 
-from treebrush.algorithms.strokes import Strokes
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.project.project import ImageEntry, ObjectExample, PaintClass, Project
 
 SHAPE = 160, 300

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import PIL.Image
 
+from treebrush.algorithms.data.settings import Settings
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.objects.options import CleanUp
-from treebrush.algorithms.settings import Settings
 from treebrush.algorithms.sorting.selection import Selection
-from treebrush.algorithms.strokes import Strokes
 from treebrush.formats.image import PixelSize
 from treebrush.project.project import ImageEntry, Look, ObjectExample, PaintClass, Project
 from treebrush.project.storing.project_file import save_project

@@ -6,7 +6,7 @@ import numpy as np
 import PIL.Image
 from scipy import ndimage
 
-from treebrush.algorithms.strokes import Strokes
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.project.project import ImageEntry, Project
 
 TONES = np.array([0, 90, 160])

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Floats
 from treebrush.algorithms.clustering.grid import Grid
 from treebrush.algorithms.clustering.interiors import depths
 from treebrush.algorithms.clustering.moments import renumbered
+from treebrush.algorithms.data.arrays import Array, Floats
 
 DEEPEST_BAND = 45.0  # pixels from a band's middle to its side
 WIDEST_SHARE = 0.17  # of the image's side: in a small image, every region is thin

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Flags, Floats
 from treebrush.algorithms.clustering.kmeans import nearest, transfer_pass
 from treebrush.algorithms.clustering.merging import Tree, merge, separations
 from treebrush.algorithms.clustering.moments import Moments, renumbered
 from treebrush.algorithms.clustering.result import Clustering
 from treebrush.algorithms.clustering.valleys import BINS, split
 from treebrush.algorithms.compute.threads import check_cancelled, parallel_map
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Array, Flags, Floats
+from treebrush.algorithms.data.errors import InputError
 
 LEAST_CHROMA = 8  # levels between a pixel's greatest and least channel; below it the hue is only noise
 LEAST_COMPONENT = 16  # pixels

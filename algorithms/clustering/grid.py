@@ -7,8 +7,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Flags, Floats
 from treebrush.algorithms.compute.threads import parallel_map
+from treebrush.algorithms.data.arrays import Array, Flags, Floats
 from treebrush.algorithms.features.structure import UNIT
 from treebrush.algorithms.patch import Patch
 

@@ -5,8 +5,8 @@ import math
 import cv2
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Flags
 from treebrush.algorithms.compute.threads import parallel_map
+from treebrush.algorithms.data.arrays import Array, Flags
 
 LINES = 9  # across an image's side
 SHARE = 0.025  # of the image, for the lines before they are cut to the interiors

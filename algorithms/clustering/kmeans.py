@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Floats
 from treebrush.algorithms.clustering.moments import Moments, renumbered
 from treebrush.algorithms.compute.kernels import kernel
 from treebrush.algorithms.compute.threads import check_cancelled, parallel_map, spans
+from treebrush.algorithms.data.arrays import Array, Floats
 
 POINTS_PER_JOB = 1 << 16
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
 from treebrush.algorithms.clustering.moments import Moments, renumbered
 from treebrush.algorithms.compute.threads import check_cancelled
+from treebrush.algorithms.data.arrays import Array
 
 Costs = Callable[[Array], Array]  # from each leaf's group to the (groups, groups) costs of joining two
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
 from treebrush.algorithms.compute.kernels import kernel
+from treebrush.algorithms.data.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)

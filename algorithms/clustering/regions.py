@@ -5,11 +5,11 @@ from itertools import islice
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Floats
 from treebrush.algorithms.clustering.grid import SIDE, Grid, slow_components
 from treebrush.algorithms.clustering.kmeans import settled
 from treebrush.algorithms.clustering.merging import Costs, merge, merges
 from treebrush.algorithms.clustering.moments import Moments, renumbered
+from treebrush.algorithms.data.arrays import Array, Floats
 
 # The first clusters
 SEEDS = 6  # a side

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Labels
 from treebrush.algorithms.clustering.interiors import interior_strokes
 from treebrush.algorithms.clustering.merging import Tree
-from treebrush.algorithms.errors import InputError
-from treebrush.algorithms.region import Region
-from treebrush.algorithms.strokes import TILE, Strokes, Tile
+from treebrush.algorithms.data.arrays import Array, Labels
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.strokes import TILE, Strokes, Tile
 
 DAB = 4  # pixels a side
 MOST_TILES = 200  # for one class

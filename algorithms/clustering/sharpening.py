@@ -5,15 +5,15 @@ import math
 import cv2
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Floats
 from treebrush.algorithms.clustering.bands import trimmed_layers
 from treebrush.algorithms.clustering.interiors import depths
 from treebrush.algorithms.clustering.merging import merge
 from treebrush.algorithms.clustering.moments import renumbered
 from treebrush.algorithms.clustering.regions import Regions, merge_costs
 from treebrush.algorithms.clustering.result import Clustering
+from treebrush.algorithms.data.arrays import Array, Floats
+from treebrush.algorithms.data.settings import Settings
 from treebrush.algorithms.segmenter import Segmenter
-from treebrush.algorithms.settings import Settings
 
 MARGIN = 3.5  # points of the grid next to a boundary, which teach nothing
 DOTS = 96  # a side: the lattice of pixels that teach

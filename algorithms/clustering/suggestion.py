@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from treebrush.algorithms.arrays import Array
 from treebrush.algorithms.clustering import METHODS
 from treebrush.algorithms.clustering.bands import without_bands
 from treebrush.algorithms.clustering.colour import cluster_colours
@@ -16,11 +15,12 @@ from treebrush.algorithms.clustering.regions import Regions
 from treebrush.algorithms.clustering.result import Clustering
 from treebrush.algorithms.clustering.sharpening import sharpened
 from treebrush.algorithms.clustering.tones import Tones
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.settings import Settings
 from treebrush.algorithms.features import catalogue
 from treebrush.algorithms.scene import Scene
 from treebrush.algorithms.segmenter import Segmenter, checked_image
-from treebrush.algorithms.settings import Settings
 
 MOST_PIXELS = 1 << 23  # a larger image is thinned
 LEAST_SIDE = 48  # pixels; a narrower image has no room for regions

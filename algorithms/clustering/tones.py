@@ -5,23 +5,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Flags, Floats
 from treebrush.algorithms.clustering.kmeans import nearest, settled, transfer_pass
 from treebrush.algorithms.clustering.merging import error_increases, merge, separations
 from treebrush.algorithms.clustering.moments import Moments, renumbered
 from treebrush.algorithms.clustering.result import Clustering
 from treebrush.algorithms.clustering.valleys import BINS, split
-from treebrush.algorithms.compute.planes import Planes
+from treebrush.algorithms.compute.padded import PaddedArray
 from treebrush.algorithms.compute.threads import parallel_map
+from treebrush.algorithms.data.arrays import Array, Flags, Floats
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.settings import Settings
 from treebrush.algorithms.decision import decide
 from treebrush.algorithms.evidence import Layer, blend
 from treebrush.algorithms.features.catalogue import Feature, fine_features
 from treebrush.algorithms.features.structure import UNIT
 from treebrush.algorithms.field.combination import combine
 from treebrush.algorithms.patch import Patch
-from treebrush.algorithms.region import Region
 from treebrush.algorithms.scene import Scene
-from treebrush.algorithms.settings import Settings
 
 SCALE = 1.2
 SAMPLES = 100_000  # at most
@@ -171,7 +171,7 @@ def _decided(tones: Floats, classes: Moments, whole: Patch, bands: list[slice]) 
     variance = np.average(classes.variances, weights=classes.sizes) + LEAST_VARIANCE
     slopes = (classes.centres / variance).astype(np.float32)
     offsets = (np.square(classes.centres).sum(axis=1) / (2 * variance)).astype(np.float32)
-    scores = Planes.empty(whole.region.shape, len(classes))
+    scores = PaddedArray.empty(whole.region.shape, len(classes))
     scores.clear_margins()
 
     def score(rows: slice) -> None:

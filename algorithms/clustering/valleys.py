@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
+from treebrush.algorithms.data.arrays import Array
 
 BINS = 256
 SMOOTHING = 3.0  # in bins; it also fills the gaps of a stretched histogram

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
+from treebrush.algorithms.data.arrays import Array
 
 CACHE_LINE = 64
 REUSED_BYTES = 4 << 20, 320 << 20  # the allocator keeps smaller blocks itself, and larger ones are too dear to hold

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Flags, Floats
 from treebrush.algorithms.compute.kernels import kernel
-from treebrush.algorithms.compute.planes import MARGIN, Planes
+from treebrush.algorithms.compute.padded import MARGIN, PaddedArray
 from treebrush.algorithms.compute.threads import parallel_map
+from treebrush.algorithms.data.arrays import Array, Flags, Floats
 from treebrush.algorithms.features import catalogue, context
 from treebrush.algorithms.features.catalogue import Feature
 from treebrush.algorithms.features.colouring import Colouring
@@ -20,8 +20,8 @@ GUIDE_PLANES = 3
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    fine: Planes  # int16, for each pixel
-    context: Planes  # int16, for each cell
+    fine: PaddedArray  # int16, for each pixel
+    context: PaddedArray  # int16, for each cell
     guide: Floats  # (H, W, up to 3): the smoothed image whose edges lower q
     missing: Flags | None  # where the image has no data
 
@@ -32,8 +32,8 @@ class Features:
         planes, missing = colouring.planes(image)
         places = {feature: index for index, feature in enumerate(catalogue.context_features(colouring))}
         rows, columns = -(-height // CELL), -(-width // CELL)
-        fine = Planes.empty((rows * CELL, width), len(catalogue.fine_features(colouring)), np.int16)
-        cells = Planes.empty((rows, columns), len(places), np.int16)
+        fine = PaddedArray.empty((rows * CELL, width), len(catalogue.fine_features(colouring)), np.int16)
+        cells = PaddedArray.empty((rows, columns), len(places), np.int16)
         guide = np.empty((min(GUIDE_PLANES, len(planes)), height, width), np.float32)
         below, beside = rows * CELL - height, fine.data.shape[2] - 2 * MARGIN - width
         framed = [cv2.copyMakeBorder(plane, 0, below, 0, beside, cv2.BORDER_REFLECT) for plane in planes]
@@ -67,7 +67,7 @@ class Features:
         for component in range(deep.shape[2]):
             keep(iter([("deep", 0.0, deep[..., component])]), component)
         parallel_map(lambda band: _cell_means(fine.data, cells.data, columns, *band), cells.bands())
-        return cls(Planes(fine.data[:height], width), cells, guide.transpose(1, 2, 0), missing)
+        return cls(PaddedArray(fine.data[:height], width), cells, guide.transpose(1, 2, 0), missing)
 
 
 @kernel

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Flags, Floats
 from treebrush.algorithms.compute.threads import parallel_map, spans
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Array, Flags, Floats
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.features.components import covariance, leading_axes
 from treebrush.algorithms.features.deep import DeepBasis
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
+from treebrush.algorithms.data.arrays import Array
 
 GRAIN = 2.0**-12
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Floats
+from treebrush.algorithms.data.arrays import Array, Floats
 from treebrush.algorithms.features import catalogue
 from treebrush.algorithms.features.structure import CELL, QUIET, blur, shrink
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Floats
+from treebrush.algorithms.data.arrays import Array, Floats
+from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.features import dino
 from treebrush.algorithms.features.components import leading_axes
 from treebrush.algorithms.features.structure import CELL
-from treebrush.algorithms.region import Region
 
 TOKENS = 2500  # for an image of ordinary size
 STEPS = 7.0, 28.0  # the least and the most image pixels for a token's side

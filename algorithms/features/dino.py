@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Floats
 from treebrush.algorithms.compute.threads import check_cancelled, thread_count
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Array, Floats
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.features import weights
 
 PATCH = 14  # pixels a side for each token

@@ -12,8 +12,8 @@ from itertools import combinations
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Flags
 from treebrush.algorithms.compute.memo import Memo
+from treebrush.algorithms.data.arrays import Array, Flags
 from treebrush.algorithms.features.colouring import FARTHEST, Colouring, Squeeze
 from treebrush.algorithms.features.components import best_cut
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
+from treebrush.algorithms.data.arrays import Array
 from treebrush.algorithms.features.colouring import MOST_COMPONENTS, MOST_PLAIN_CHANNELS, Colouring
 from treebrush.algorithms.features.focus import Painted, gaps, tones_of, with_data
 

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Floats, Scalar
 from treebrush.algorithms.compute.kernels import inline, kernel
-from treebrush.algorithms.compute.planes import MARGIN
+from treebrush.algorithms.compute.padded import MARGIN
 from treebrush.algorithms.compute.simd import LANES, Lanes, fma, load, log, maximum, minimum, rounded, sqrt, store
+from treebrush.algorithms.data.arrays import Array, Floats, Scalar
 
 CELL = 4  # context features are kept for cells of this many pixels a side
 UNIT = 512  # features are stored as int16 multiples of 1 / UNIT, which halves their memory

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from treebrush.algorithms.compute.threads import Cancelled
-from treebrush.algorithms.errors import InputError, how_to_install
+from treebrush.algorithms.data.errors import InputError, how_to_install
 
 MODEL = "vit_small_patch14_reg4_dinov2.lvd142m"
 REPOSITORY, WEIGHTS_FILE = f"timm/{MODEL}", "model.safetensors"

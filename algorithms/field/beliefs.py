@@ -9,9 +9,9 @@ from typing import Any
 from numba import types
 from numba.extending import overload
 
-from treebrush.algorithms.arrays import Floats
 from treebrush.algorithms.compute.simd import LANES, load, maximum, store
 from treebrush.algorithms.compute.simd import prefetch as prefetch_flat
+from treebrush.algorithms.data.arrays import Floats
 
 _INLINED: Any = {"forceinline": True, "no_cpython_wrapper": True}
 

@@ -5,21 +5,21 @@ from itertools import islice
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Floats
-from treebrush.algorithms.compute.planes import Planes
+from treebrush.algorithms.compute.padded import PaddedArray
 from treebrush.algorithms.compute.threads import parallel_map
+from treebrush.algorithms.data.arrays import Floats
+from treebrush.algorithms.data.settings import Settings
 from treebrush.algorithms.field import lines, trees
 from treebrush.algorithms.field.edges import Edges
 from treebrush.algorithms.field.spanning import spanning_tree
-from treebrush.algorithms.settings import Settings
 
 
-def combine(evidence: Planes, edges: Edges, settings: Settings) -> Planes:
+def combine(evidence: PaddedArray, edges: Edges, settings: Settings) -> PaddedArray:
     """The marginals after `settings.repetitions`. Overwrites `evidence`."""
     return next(islice(repetitions(evidence, edges, settings), settings.repetitions, None))
 
 
-def repetitions(evidence: Planes, edges: Edges, settings: Settings) -> Iterator[Planes]:
+def repetitions(evidence: PaddedArray, edges: Edges, settings: Settings) -> Iterator[PaddedArray]:
     """The evidence, then the marginals after each repetition, without end.
 
     Two arrays take turns, `evidence` being one: use each before asking for the next but one.
@@ -27,7 +27,7 @@ def repetitions(evidence: Planes, edges: Edges, settings: Settings) -> Iterator[
     yield evidence
     graphs = zip(settings.graph_names, settings.graph_weights, settings.graph_smoothing, strict=True)
     used = [graph for graph in graphs if graph[1]]
-    current, spare = evidence, Planes.empty(evidence.shape, evidence.count)
+    current, spare = evidence, PaddedArray.empty(evidence.shape, evidence.count)
     spare.clear_margins()
     while True:
         if settings.graphs == "lines":
@@ -41,7 +41,7 @@ def repetitions(evidence: Planes, edges: Edges, settings: Settings) -> Iterator[
 
 
 def _combine_trees(
-    posteriors: Planes, edges: Edges, graphs: list[tuple[str, float, float]], sensitivity: float, out: Planes
+    posteriors: PaddedArray, edges: Edges, graphs: list[tuple[str, float, float]], sensitivity: float, out: PaddedArray
 ) -> None:
     def marginals(graph: tuple[str, float, float]) -> Floats:
         name, weight, smoothing = graph

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Floats, Scalar
 from treebrush.algorithms.compute.kernels import kernel
-from treebrush.algorithms.compute.planes import MARGIN, Planes
+from treebrush.algorithms.compute.padded import MARGIN, PaddedArray
 from treebrush.algorithms.compute.simd import LANES, exp, fma, if_greater, load, splat, store
 from treebrush.algorithms.compute.threads import parallel_map
+from treebrush.algorithms.data.arrays import Array, Floats, Scalar
 from treebrush.algorithms.field.lines import STEPS
 
 LEAST_CONTRAST = 1e-8  # a constant image has no edges, rather than infinitely strong ones
@@ -19,14 +19,14 @@ CONTRAST_ROWS = 128
 class Edges:
     """`guide` is the smoothed image, NaN where there is no data and in the margins; chains end there."""
 
-    guide: Planes
+    guide: PaddedArray
     contrast: float  # the mean squared difference between neighbours, against which an edge is judged
-    _latest: dict[tuple[int, int], tuple[float, float, Planes]] = field(default_factory=dict, repr=False)
+    _latest: dict[tuple[int, int], tuple[float, float, PaddedArray]] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(cls, pixels: Floats, contrast: float | None = None) -> "Edges":
         """From an (H, W, C) image; the contrast is its own unless given."""
-        guide = Planes.of(pixels)
+        guide = PaddedArray.of(pixels)
         guide.clear_margins(np.nan)
         return cls(guide, mean_contrast(guide) if contrast is None else contrast)
 
@@ -34,14 +34,14 @@ class Edges:
     def none(cls, shape: tuple[int, ...]) -> "Edges":
         return cls.of(np.zeros((shape[0], shape[1], 1), np.float32))
 
-    def leaks(self, step: tuple[int, int], smoothing: float, sensitivity: float) -> Planes:
+    def leaks(self, step: tuple[int, int], smoothing: float, sensitivity: float) -> PaddedArray:
         """exp(-smoothing / (1 + sensitivity d² / contrast)) on the edge that reaches each pixel by `step`."""
         down, shift = step
         scale = sensitivity / (self.contrast * (down**2 + shift**2))
         latest = self._latest.get(step)
         if latest and latest[:2] == (smoothing, scale):
             return latest[2]
-        leaks = Planes.empty(self.guide.shape, 1)
+        leaks = PaddedArray.empty(self.guide.shape, 1)
         arguments = self.guide.data, down, shift, np.float32(smoothing), np.float32(scale), leaks.data
         parallel_map(lambda band: _leaks(*arguments, *band), leaks.bands())
         self._latest[step] = smoothing, scale, leaks
@@ -53,7 +53,7 @@ class Edges:
         return _towards_parents(by_step, parent, self.guide.width)
 
 
-def mean_contrast(guide: Planes) -> float:
+def mean_contrast(guide: PaddedArray) -> float:
     """The mean squared difference between neighbouring pixels, along evenly spread rows."""
     pixels, skip = guide.pixels, max(1, guide.shape[0] // CONTRAST_ROWS)
     differences = pixels[::skip, 1:] - pixels[::skip, :-1], pixels[1::skip] - pixels[:-1:skip]

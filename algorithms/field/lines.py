@@ -7,11 +7,11 @@ the leak of the edge to its predecessor, and the margins hold 1.
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Floats, Scalar
 from treebrush.algorithms.compute.kernels import inline, kernel
-from treebrush.algorithms.compute.planes import MARGIN, Planes
+from treebrush.algorithms.compute.padded import MARGIN, PaddedArray
 from treebrush.algorithms.compute.simd import LANES, Lanes, fma, load, maximum, prefetch, splat, store, transpose
 from treebrush.algorithms.compute.threads import parallel_map, spans, thread_count
+from treebrush.algorithms.data.arrays import Floats, Scalar
 
 # From a pixel's predecessor to the pixel, in rows and columns.
 STEPS = {"rows": (0, 1), "columns": (1, 0), "falling diagonals": (1, 1), "rising diagonals": (1, -1)}
@@ -21,7 +21,9 @@ AHEAD = 4  # rows: a strip's rows lie too far apart for the processor to guess t
 WIDEST_STRIP = 16 * LANES  # wide strips waste least of each cache line; narrow ones keep many cores busy
 
 
-def add_marginals(posteriors: Planes, graph: str, leaks: Planes, weight: float, out: Planes, keep: bool) -> None:
+def add_marginals(
+    posteriors: PaddedArray, graph: str, leaks: PaddedArray, weight: float, out: PaddedArray, keep: bool
+) -> None:
     """Put `weight` times the exact marginals into `out`, added to what it holds if `keep`. O(H W m) time."""
     height, width = posteriors.shape
     arrays = posteriors.data, leaks.data, out.data, np.float32(weight), keep

@@ -5,14 +5,14 @@ from itertools import islice
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Floats
 from treebrush.algorithms.compute.buffers import aligned
 from treebrush.algorithms.compute.kernels import kernel
 from treebrush.algorithms.compute.simd import LANES, absolute, if_greater, load, maximum, minimum, splat, store
 from treebrush.algorithms.compute.threads import check_cancelled, spans
+from treebrush.algorithms.data.arrays import Array, Floats
+from treebrush.algorithms.data.settings import GRAPH_SETS, Settings, smoothing_of
 from treebrush.algorithms.field.spanning import spanning_tree
 from treebrush.algorithms.field.trees import add_marginals_in_lanes
-from treebrush.algorithms.settings import GRAPH_SETS, Settings, smoothing_of
 
 # A few pixels on the borders between regions go on changing for dozens of repetitions.
 SETTLED_SHARE = 0.001

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
+from treebrush.algorithms.data.arrays import Array
 from treebrush.algorithms.field.trees import ROOT, Tree
 
 # The five trees of an image and of its preview. A tree takes 8 bytes a pixel.

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treebrush.algorithms.arrays import Array, Floats
 from treebrush.algorithms.compute.kernels import inline, kernel
 from treebrush.algorithms.compute.simd import LANES
+from treebrush.algorithms.data.arrays import Array, Floats
 from treebrush.algorithms.field.beliefs import at_least, prefetch, read, write
 
 ROOT = -1

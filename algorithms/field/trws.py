@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Floats
 from treebrush.algorithms.compute.kernels import kernel
+from treebrush.algorithms.data.arrays import Array, Floats
 from treebrush.algorithms.field.trees import FLOOR
 
 MOST_ITERATIONS = 100

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
+from treebrush.algorithms.data.arrays import Array
 from treebrush.algorithms.features.catalogue import Feature
 from treebrush.algorithms.features.structure import UNIT
 from treebrush.algorithms.independent.matrices import ROWS, padded

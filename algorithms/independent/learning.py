@@ -5,9 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Floats
 from treebrush.algorithms.compute.kernels import inline, kernel
 from treebrush.algorithms.compute.simd import LANES, fma, if_greater, load, splat, sqrt, store, total
+from treebrush.algorithms.data.arrays import Array, Floats
 from treebrush.algorithms.independent.matrices import COLUMNS, ROWS, multiply, padded, softmax
 from treebrush.algorithms.independent.network import Network
 

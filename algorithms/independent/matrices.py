@@ -3,9 +3,9 @@
 BLAS would bring threads of its own, and results that depend on how many.
 """
 
-from treebrush.algorithms.arrays import Floats
 from treebrush.algorithms.compute.kernels import inline
 from treebrush.algorithms.compute.simd import LANES, exp, fma, load, maximum, splat, store
+from treebrush.algorithms.data.arrays import Floats
 
 ROWS = 4  # products are made in blocks of ROWS x COLUMNS, which stay in registers
 COLUMNS = 2 * LANES

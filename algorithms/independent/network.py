@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Floats, Scalar
 from treebrush.algorithms.compute.kernels import kernel
-from treebrush.algorithms.compute.planes import MARGIN, Planes
+from treebrush.algorithms.compute.padded import MARGIN, PaddedArray
 from treebrush.algorithms.compute.simd import LANES, load, log, prefetch, store
 from treebrush.algorithms.compute.threads import parallel_map
+from treebrush.algorithms.data.arrays import Array, Floats, Scalar
 from treebrush.algorithms.independent.matrices import COLUMNS, ROWS, multiply, padded, softmax
 
 USUAL_INPUTS = 24
@@ -23,19 +23,19 @@ class Network:
     hidden: Floats  # (units, inputs + 1)
     output: Floats  # (classes, units + 1)
 
-    def scores(self, features: Planes) -> Planes:
+    def scores(self, features: PaddedArray) -> PaddedArray:
         """log(p + DOUBT) for each class at each pixel."""
         classes = len(self.output)
         output = np.zeros((padded(classes, ROWS), self.output.shape[1]), np.float32)
         output[:classes] = self.output
-        scores = Planes.empty(features.shape, classes)
+        scores = PaddedArray.empty(features.shape, classes)
         arguments = features.data, self.inputs, self.hidden, output, np.float32(DOUBT), scores.data
         parallel_map(lambda band: _score(*arguments, *band), scores.bands(1 + len(self.inputs) // USUAL_INPUTS))
         return scores
 
     def posteriors(self, samples: Array) -> Floats:
         """The (n, classes) probabilities of (n, features) samples."""
-        return np.exp(self.scores(Planes.of(samples[None], np.int16)).pixels[0]) - np.float32(DOUBT)
+        return np.exp(self.scores(PaddedArray.of(samples[None], np.int16)).pixels[0]) - np.float32(DOUBT)
 
 
 @kernel

@@ -7,10 +7,10 @@ from typing import Literal
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Labels
+from treebrush.algorithms.data.arrays import Array, Labels
+from treebrush.algorithms.data.strokes import HIGHEST_CLASS
 from treebrush.algorithms.labels.survey import NO_DATA, Survey
 from treebrush.algorithms.labels.value_map import OBJECTS, OTHER, ValueMap
-from treebrush.algorithms.strokes import HIGHEST_CLASS
 
 SPARSE = 0.1  # strokes cover less of an image than this
 MOSTLY = 0.75

@@ -6,8 +6,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Flags
 from treebrush.algorithms.compute.threads import check_cancelled
+from treebrush.algorithms.data.arrays import Array, Flags
 
 Place: TypeAlias = tuple[int, int, int]  # a block's plane, top and left
 

@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import size_text
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.labels.meaning import meaning_as_truth
 from treebrush.algorithms.labels.survey import Survey
 from treebrush.algorithms.labels.value_map import class_table
-from treebrush.algorithms.region import size_text
-from treebrush.algorithms.strokes import Strokes
 
 
 def truth_classes(truth: ArrayLike, strokes: Strokes) -> Strokes:

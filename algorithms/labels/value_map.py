@@ -8,10 +8,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Labels
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Array, Labels
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.strokes import HIGHEST_CLASS
 from treebrush.algorithms.labels.survey import NO_DATA
-from treebrush.algorithms.strokes import HIGHEST_CLASS
 
 # From a value, a name in the file or OTHER, to a class's number or name, or to 0 for none.
 # A value that it leaves out keeps its number, or has no class if it is not above 0.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Floats
+from treebrush.algorithms.data.arrays import Array, Floats
 from treebrush.algorithms.matching.enumeration import directed, scaled_batch
 
 

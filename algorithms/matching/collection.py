@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Floats
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Array, Floats
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.matching.centres import Reduction, reduce
 from treebrush.algorithms.matching.described import Described
 from treebrush.algorithms.matching.options import Options

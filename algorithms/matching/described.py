@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Floats
 from treebrush.algorithms.compute.threads import parallel_map, spans
+from treebrush.algorithms.data.arrays import Array, Floats
 from treebrush.algorithms.matching.measures import describe, discrepancies, query_entropy
 from treebrush.algorithms.matching.options import Options
 from treebrush.algorithms.matching.thumbnails import GreyScale, Thumbnail

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Floats
 from treebrush.algorithms.compute.threads import check_cancelled
+from treebrush.algorithms.data.arrays import Array, Floats
 
 PAPER_BATCH, PAPER_REFERENCES = 64, 954  # M, and the size of the library that it was chosen for
 LEAST_BATCH = 2

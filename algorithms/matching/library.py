@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Floats
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Floats
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.matching.centres import centres_by_label
 from treebrush.algorithms.matching.described import Described
 from treebrush.algorithms.matching.enumeration import Found, directed, exhaustive, scaled_batch

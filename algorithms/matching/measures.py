@@ -6,9 +6,9 @@ from functools import cache
 import cv2
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Floats
 from treebrush.algorithms.compute.kernels import inline, kernel
 from treebrush.algorithms.compute.simd import LANES, absolute, fma, load, splat, total
+from treebrush.algorithms.data.arrays import Array, Floats
 from treebrush.algorithms.matching.options import Options
 from treebrush.algorithms.matching.thumbnails import LEVELS
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 
 MEASURES = ("kl", "intersection", "l1")
 BRIGHTNESS = ("keep", "mean", "standard")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
+from treebrush.algorithms.data.arrays import Array
 from treebrush.algorithms.matching.described import Described
 
 FALSE_REJECTIONS = 0.05  # the paper's

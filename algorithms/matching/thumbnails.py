@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from treebrush.algorithms.arrays import Array, Floats
-from treebrush.algorithms.errors import InputError
-from treebrush.algorithms.pixels import real_pixels
+from treebrush.algorithms.data.arrays import Array, Floats
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.pixels import real_pixels
 
 SIDE = 128  # no side of a thumbnail is longer
 LEVELS = 256

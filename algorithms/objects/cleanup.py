@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Flags, Labels
+from treebrush.algorithms.data.arrays import Array, Flags, Labels
 from treebrush.algorithms.objects.options import CleanUp
 from treebrush.algorithms.objects.runs import Runs, forward_steps, ranges
 

@@ -8,8 +8,10 @@ from typing import get_args
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Flags, Labels
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Array, Flags, Labels
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.pixels import real_pixels
+from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.objects import shapes
 from treebrush.algorithms.objects.cleanup import clean
 from treebrush.algorithms.objects.numbered import after_cleaning, numbered, without_small
@@ -17,8 +19,6 @@ from treebrush.algorithms.objects.options import NO_CLEAN_UP, CleanUp, Zero
 from treebrush.algorithms.objects.runs import Runs
 from treebrush.algorithms.objects.splitting import split_pieces
 from treebrush.algorithms.objects.stretch import Stretch
-from treebrush.algorithms.pixels import real_pixels
-from treebrush.algorithms.region import Region
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, fields, replace
 from numbers import Integral
 from typing import Any, Literal, TypeAlias
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 
 # What a pixel of 0 is. No data and unlabelled pixels count nowhere, but only no data can cut an object off.
 # Background has no objects, yet has an area, as class 0.

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Flags
 from treebrush.algorithms.compute.threads import spans
-from treebrush.algorithms.region import Region
+from treebrush.algorithms.data.arrays import Array, Flags
+from treebrush.algorithms.data.region import Region
 
 BAND = 256  # rows
 

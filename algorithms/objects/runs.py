@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Flags
 from treebrush.algorithms.compute.kernels import inline, kernel
 from treebrush.algorithms.compute.threads import check_cancelled
+from treebrush.algorithms.data.arrays import Array, Flags
 
 Step = tuple[int, ...]
 

@@ -9,8 +9,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Flags
 from treebrush.algorithms.compute.kernels import kernel
+from treebrush.algorithms.data.arrays import Array, Flags
 from treebrush.algorithms.objects.runs import Runs, Step, forward_steps
 
 

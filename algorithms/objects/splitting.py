@@ -6,9 +6,9 @@ scikit-image's watershed gives only the basins, and takes longer over them than 
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Flags, Labels
 from treebrush.algorithms.compute.kernels import inline, kernel
 from treebrush.algorithms.compute.threads import check_cancelled
+from treebrush.algorithms.data.arrays import Array, Flags, Labels
 from treebrush.algorithms.objects.options import CleanUp
 from treebrush.algorithms.objects.runs import Runs, find_root, forward_steps
 

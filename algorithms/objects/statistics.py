@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
+from treebrush.algorithms.data.arrays import Array
 
 CONFIDENCE = 0.95
 FEWEST_BINS, MOST_BINS = 5, 40

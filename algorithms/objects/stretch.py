@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
+from treebrush.algorithms.data.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Flags, Labels
-from treebrush.algorithms.strokes import HIGHEST_CLASS
+from treebrush.algorithms.data.arrays import Array, Flags, Labels
+from treebrush.algorithms.data.strokes import HIGHEST_CLASS
 
 
 @dataclass(frozen=True, eq=False)

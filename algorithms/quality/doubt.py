@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
-from treebrush.algorithms.region import Region
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.region import Region
 
 BLUR = 2.0  # in cells; it thins out the doubt that lines every boundary, and keeps that of whole areas
 AREAS = 8

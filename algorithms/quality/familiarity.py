@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
+from treebrush.algorithms.data.arrays import Array
 from treebrush.algorithms.features import catalogue
 from treebrush.algorithms.features.colouring import Colouring
 from treebrush.algorithms.patch import Patch

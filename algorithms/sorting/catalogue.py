@@ -5,7 +5,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
+from treebrush.algorithms.data.arrays import Array
 from treebrush.algorithms.sorting.functionals import Circus, Outline, Tone
 
 # Saved sorters hold feature numbers. Raise this whenever a number comes to mean something else.

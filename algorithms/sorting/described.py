@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Floats
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Array, Floats
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.objects.measuring import Measurements
 from treebrush.algorithms.sorting.features import compute_features
 from treebrush.algorithms.sorting.specimens import Specimens

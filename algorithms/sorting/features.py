@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Floats
 from treebrush.algorithms.compute.simd import LANES
 from treebrush.algorithms.compute.threads import check_cancelled, parallel_map, spans
+from treebrush.algorithms.data.arrays import Array, Floats
 from treebrush.algorithms.sorting.catalogue import FIRST_SIZE, TRIPLES, families, feature_count
 from treebrush.algorithms.sorting.patches import draw
 from treebrush.algorithms.sorting.specimens import Specimens

@@ -9,9 +9,9 @@ from enum import IntEnum, auto
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Floats
 from treebrush.algorithms.compute.kernels import inline, kernel
 from treebrush.algorithms.compute.simd import LANES, Lanes, absolute, fma, load, maximum, minimum, splat, sqrt, store
+from treebrush.algorithms.data.arrays import Floats
 
 SIDE = 64  # samples along a line, and lines at one angle
 ANGLES = 32  # in half a turn

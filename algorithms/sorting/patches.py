@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Floats
 from treebrush.algorithms.compute.kernels import kernel
 from treebrush.algorithms.compute.simd import LANES
 from treebrush.algorithms.compute.threads import check_cancelled
+from treebrush.algorithms.data.arrays import Array, Floats
 from treebrush.algorithms.objects.runs import ranges
 from treebrush.algorithms.sorting.catalogue import Family
 from treebrush.algorithms.sorting.specimens import Specimens

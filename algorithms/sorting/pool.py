@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Floats
+from treebrush.algorithms.data.arrays import Array, Floats
 from treebrush.algorithms.sorting.catalogue import FIRST_INTENSITY, Family, families
 from treebrush.algorithms.sorting.described import Described
 from treebrush.algorithms.sorting.selection import Expansion

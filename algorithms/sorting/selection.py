@@ -6,8 +6,8 @@ from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.errors import InputError
 
 Method: TypeAlias = Literal["karhunen-loeve", "sum", "product"]
 METHODS: tuple[Method, ...] = get_args(Method)

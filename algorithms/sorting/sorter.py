@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Floats
 from treebrush.algorithms.compute.threads import check_cancelled, spans
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Array, Floats
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.objects.measuring import Measurements
 from treebrush.algorithms.sorting.catalogue import VERSION, Family, families, feature_count
 from treebrush.algorithms.sorting.described import MOST_KIND, Described

@@ -7,10 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.pixels import real_pixels
 from treebrush.algorithms.objects.measuring import Measurements
-from treebrush.algorithms.pixels import real_pixels
 
 _SCRAMBLERS = (0x9E3779B97F4A7C15, 0xD6E8FEB86659FD93, 0xCA5A826395121157)  # odd, with well-mixed bits
 

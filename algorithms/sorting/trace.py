@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Floats
 from treebrush.algorithms.compute.kernels import inline, kernel
 from treebrush.algorithms.compute.simd import LANES, Lanes, fma, load, maximum, splat, store
+from treebrush.algorithms.data.arrays import Array, Floats
 from treebrush.algorithms.sorting.functionals import ANGLES, MIDDLE, SIDE, apply_functional, circus_functional
 
 RADIUS = SIDE / 2  # of the disc that the lines cross

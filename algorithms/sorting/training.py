@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Floats
 from treebrush.algorithms.compute.threads import check_cancelled
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Array, Floats
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.sorting.described import Clicks, Described, Example
 from treebrush.algorithms.sorting.pool import Pool
 from treebrush.algorithms.sorting.selection import DEFAULT_SELECTION, Expansion, Selection, intra_set_weights

@@ -8,10 +8,10 @@ from itertools import combinations
 import numpy as np
 from scipy.special import stdtr
 
-from treebrush.algorithms.arrays import Array
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.settings import q_of
 from treebrush.algorithms.field.recognition import MOST_REPETITIONS, thesis_settings, until_settled
 from treebrush.algorithms.field.spanning import spanning_tree
-from treebrush.algorithms.settings import q_of
 from treebrush.algorithms.studies.gallery import gallery
 from treebrush.algorithms.studies.images import CLASSES, UNSUITABLE_KINDS, unsuitable_image
 from treebrush.algorithms.studies.laboratory import (

@@ -6,9 +6,9 @@ from operator import itemgetter
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.settings import Settings
 from treebrush.algorithms.field.recognition import count_errors, thesis_settings
-from treebrush.algorithms.settings import Settings
 from treebrush.algorithms.studies.gallery import gallery
 from treebrush.algorithms.studies.images import CLASSES
 from treebrush.algorithms.studies.laboratory import (

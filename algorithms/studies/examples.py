@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from treebrush.algorithms.arrays import Array
+from treebrush.algorithms.data.arrays import Array
 
 LONGEST_SIDE = 512  # larger ones are thinned
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
 from treebrush.algorithms.clustering import METHODS
 from treebrush.algorithms.clustering.colour import Colours, by_hue, cluster_colours, merge_tree, steps
 from treebrush.algorithms.clustering.kmeans import transfer_pass
 from treebrush.algorithms.clustering.moments import Moments
 from treebrush.algorithms.clustering.suggestion import bands_with_data, suggest_classes
+from treebrush.algorithms.data.arrays import Array
 from treebrush.algorithms.segmenter import checked_image
 from treebrush.algorithms.studies.examples import Examples
 from treebrush.algorithms.studies.mosaics import colour_mosaic, grey_mosaic

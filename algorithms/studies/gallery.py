@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Floats
-from treebrush.algorithms.compute.planes import Planes
+from treebrush.algorithms.compute.padded import PaddedArray
+from treebrush.algorithms.data.arrays import Array, Floats
+from treebrush.algorithms.data.settings import Settings
 from treebrush.algorithms.field.combination import repetitions
 from treebrush.algorithms.field.edges import Edges
 from treebrush.algorithms.field.recognition import until_settled
-from treebrush.algorithms.settings import Settings
 from treebrush.algorithms.studies.images import ModelImage
 from treebrush.algorithms.studies.laboratory import GIVEN, GIVEN_Q, INDEPENDENT, Trial
 from treebrush.algorithms.studies.outputs import Pictures
@@ -19,7 +19,7 @@ COLOUR_RANGE = 6  # in noise deviations, from black to full
 
 def settled_labels(posteriors: Floats, settings: Settings) -> list[Array]:
     """The labels before and after each repetition of multiple recognition."""
-    evidence = Planes.of(posteriors.transpose(0, 2, 1))
+    evidence = PaddedArray.of(posteriors.transpose(0, 2, 1))
     marginals = repetitions(evidence, Edges.none(evidence.shape), settings)
     return list(until_settled((planes.pixels.transpose(0, 2, 1) for planes in marginals), settings.repetitions))
 

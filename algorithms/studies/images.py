@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from treebrush.algorithms.arrays import Array, Floats
+from treebrush.algorithms.data.arrays import Array, Floats
 
 CLASSES = 3
 SIDE = 201

@@ -7,11 +7,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
 from treebrush.algorithms.compute.threads import parallel_map, spans, thread_count
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.settings import GRAPH_SETS, Settings, q_of
 from treebrush.algorithms.field.recognition import count_errors, thesis_settings
 from treebrush.algorithms.field.trws import trws
-from treebrush.algorithms.settings import GRAPH_SETS, Settings, q_of
 from treebrush.algorithms.studies.images import CLASSES, SIDE, ModelImage, model_image
 from treebrush.algorithms.tuning.schemes import q_grid, scheme_stages
 from treebrush.algorithms.tuning.search import coordinate_search

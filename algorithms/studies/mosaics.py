@@ -5,7 +5,7 @@ import colorsys
 import cv2
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
+from treebrush.algorithms.data.arrays import Array
 
 LAYOUT_TRIALS = 30
 WAVELENGTHS = 3.0, 16.0  # pixels

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from treebrush.algorithms.arrays import Array
+from treebrush.algorithms.data.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.matching.centres import centres_by_label, reduce
 from treebrush.algorithms.matching.enumeration import PAPER_BATCH, Found, directed, exhaustive, scaled_batch
 from treebrush.algorithms.matching.library import Library

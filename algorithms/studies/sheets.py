@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy.ndimage import gaussian_filter, label, map_coordinates
 
-from treebrush.algorithms.arrays import Array, Flags
+from treebrush.algorithms.data.arrays import Array, Flags
 from treebrush.algorithms.objects.measuring import Measurements, measure
 
 CELL = 96  # pixels for each object

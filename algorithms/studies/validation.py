@@ -4,8 +4,8 @@ from collections.abc import Callable, Generator, Sequence
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
-from treebrush.algorithms.settings import Settings
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.settings import Settings
 from treebrush.algorithms.studies.laboratory import (
     ERROR,
     TREES,

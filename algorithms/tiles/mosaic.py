@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from treebrush.algorithms.region import Region
+from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.segmentation import Segmentation
 
 

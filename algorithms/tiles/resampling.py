@@ -6,38 +6,38 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Floats
-from treebrush.algorithms.region import Region
+from treebrush.algorithms.data.arrays import Array, Floats
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.source import ImageSource
+from treebrush.algorithms.data.strokes import TILE, Strokes, Tile
 from treebrush.algorithms.segmentation import Segmentation
-from treebrush.algorithms.strokes import TILE, Strokes, Tile
-from treebrush.algorithms.subject import Subject
 
 PIXEL_BLUR = 0.4  # the deviation, in its own pixels, of the blur that any sampled image has
 
 
-def pixels_in(subject: Subject, window: Region, plane: int) -> Array:
+def pixels_in(source: ImageSource, window: Region, plane: int) -> Array:
     """(h, w, C) for a window on the model's pixels."""
-    if not subject.zoomed:
-        return subject.read(window, plane)
+    if not source.zoomed:
+        return source.read(window, plane)
     rows, columns = (
         ((centres + 0.5) / zoom - 0.5).clip(0, side - 1)
-        for centres, zoom, side in zip(_centres(window), subject.zoom, subject.shape, strict=True)
+        for centres, zoom, side in zip(_centres(window), source.zoom, source.shape, strict=True)
     )
-    sigmas = [PIXEL_BLUR * math.sqrt(max(0, zoom**-2 - 1)) for zoom in subject.zoom]
+    sigmas = [PIXEL_BLUR * math.sqrt(max(0, zoom**-2 - 1)) for zoom in source.zoom]
     radii = [math.ceil(3 * sigma) for sigma in sigmas]
     needed = Region(int(rows[0]), int(columns[0]), int(rows[-1]) + 2, int(columns[-1]) + 2)
-    needed = needed.within(subject.shape, max(radii))
+    needed = needed.within(source.shape, max(radii))
     down, across = (cv2.getGaussianKernel(2 * r + 1, sigma) for r, sigma in zip(radii, sigmas, strict=True))
-    channels = np.moveaxis(subject.read(needed, plane), -1, 0)
+    channels = np.moveaxis(source.read(needed, plane), -1, 0)
     blurred = (cv2.sepFilter2D(np.ascontiguousarray(each, np.float32), -1, across, down) for each in channels)
     return np.stack([_interpolated(each, rows - needed.top, columns - needed.left) for each in blurred], axis=-1)
 
 
-def strokes_on_grid(subject: Subject, strokes: Strokes) -> Strokes:
+def strokes_on_grid(source: ImageSource, strokes: Strokes) -> Strokes:
     """Each painted pixel marks the model's pixel under its centre, so that no thin stroke is lost."""
-    if not subject.zoomed:
+    if not source.zoomed:
         return strokes
-    (height, width), (down, across) = subject.grid.shape, subject.zoom
+    (height, width), (down, across) = source.grid.shape, source.zoom
     squares: dict[tuple[int, int], Array] = {}
     for (top, left), tile in sorted(strokes.tiles.items()):
         ys, xs = np.nonzero(tile.labels)
@@ -51,14 +51,14 @@ def strokes_on_grid(subject: Subject, strokes: Strokes) -> Strokes:
     return Strokes((height, width), {corner: Tile(square) for corner, square in squares.items()})
 
 
-def restored(result: Segmentation, subject: Subject, region: Region, strokes: Strokes | None = None) -> Segmentation:
+def restored(result: Segmentation, source: ImageSource, region: Region, strokes: Strokes | None = None) -> Segmentation:
     """A result on the model's pixels, brought to `region` of the image's own, where `strokes` keep their classes."""
-    if not subject.zoomed:
+    if not source.zoomed:
         return result.cut(region)
     origin, step = (result.region.top, result.region.left), result.region.step
     rows, columns = (
         (((centres + 0.5) * zoom - 0.5 - start) / step).clip(0, side - 1)
-        for centres, zoom, start, side in zip(_centres(region), subject.zoom, origin, result.mask.shape, strict=True)
+        for centres, zoom, start, side in zip(_centres(region), source.zoom, origin, result.mask.shape, strict=True)
     )
     known = result.mask[np.ix_(np.rint(rows).astype(int), np.rint(columns).astype(int))] > 0
 

@@ -3,12 +3,12 @@
 import math
 from dataclasses import dataclass
 
-from treebrush.algorithms.compute.planes import BLOCK
+from treebrush.algorithms.compute.padded import BLOCK
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.source import WHOLE_PIXELS, ImageSource
 from treebrush.algorithms.features import catalogue
 from treebrush.algorithms.features.colouring import Colouring
 from treebrush.algorithms.features.structure import CELL
-from treebrush.algorithms.region import Region
-from treebrush.algorithms.subject import WHOLE_PIXELS, Subject
 
 WHOLE_BYTES = 5 << 30
 TILE_BYTES = 900 << 20
@@ -21,22 +21,22 @@ HALO = 256  # the filters reach 64 pixels, and the field's say fades over the re
 class Tiling:
     """Tiles lie on the image's own pixels. Each is computed in a window on the model's pixels, halo included."""
 
-    subject: Subject
+    source: ImageSource
     side: int | None  # None for one tile that is the whole plane
 
     @classmethod
-    def of(cls, subject: Subject, colouring: Colouring, classes: int) -> "Tiling":
-        result = result_bytes(classes) * (1 + 2 * subject.reach)
-        cost = scene_bytes(colouring) + result + 2 * subject.channels
-        pixels = max(subject.grid.size, math.prod(subject.shape))
-        if subject.readable and pixels <= WHOLE_PIXELS and pixels * cost <= WHOLE_BYTES:
-            return cls(subject, None)
-        side = min(LONGEST_SIDE, math.sqrt(TILE_BYTES / cost) - 2 * HALO) / max(1, *subject.zoom)
-        return cls(subject, max(1, int(side / SIDE_STEP)) * SIDE_STEP)
+    def of(cls, source: ImageSource, colouring: Colouring, classes: int) -> "Tiling":
+        result = result_bytes(classes) * (1 + 2 * source.reach)
+        cost = scene_bytes(colouring) + result + 2 * source.channels
+        pixels = max(source.grid.size, math.prod(source.shape))
+        if source.readable and pixels <= WHOLE_PIXELS and pixels * cost <= WHOLE_BYTES:
+            return cls(source, None)
+        side = min(LONGEST_SIDE, math.sqrt(TILE_BYTES / cost) - 2 * HALO) / max(1, *source.zoom)
+        return cls(source, max(1, int(side / SIDE_STEP)) * SIDE_STEP)
 
     def tiles(self, view: Region | None = None) -> list[Region]:
         """The whole tiles that hold pixels of `view`, row by row."""
-        shape, side = self.subject.shape, self.side
+        shape, side = self.source.shape, self.side
         if side is None:
             return [Region.whole(shape)]
         corners = (
@@ -47,15 +47,15 @@ class Tiling:
     def window(self, tile: Region, halo: int = HALO, snap: int = BLOCK) -> Region:
         """Its sides lie on multiples of `snap`, so that the features' coarser grids are those of the whole image."""
         if self.side is None:
-            return self.subject.grid
-        down, across = self.subject.zoom
+            return self.source.grid
+        down, across = self.source.zoom
         top, left = (math.floor((at - halo) / snap) * snap for at in (tile.top * down, tile.left * across))
         bottom, right = (math.ceil((at + halo) / snap) * snap for at in (tile.bottom * down, tile.right * across))
-        return Region(top, left, bottom, right).within(self.subject.grid.shape)
+        return Region(top, left, bottom, right).within(self.source.grid.shape)
 
     def middle(self, reach: int) -> Region:
         """The window around the image's middle pixel."""
-        y, x = (side // 2 for side in self.subject.shape)
+        y, x = (side // 2 for side in self.source.shape)
         return self.window(Region(y, x, y + 1, x + 1), reach)
 
 

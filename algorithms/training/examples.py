@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 import cv2
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Labels
+from treebrush.algorithms.data.arrays import Array, Labels
 from treebrush.algorithms.patch import Patch
 from treebrush.algorithms.scene import Painting
 

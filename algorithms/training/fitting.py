@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Labels
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Labels
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.settings import Settings
 from treebrush.algorithms.features.colouring import Colouring
 from treebrush.algorithms.independent.learning import PATTERNS
 from treebrush.algorithms.model import Model
 from treebrush.algorithms.position import nearness
 from treebrush.algorithms.scene import Painting
-from treebrush.algorithms.settings import Settings
 from treebrush.algorithms.training.examples import Examples
 from treebrush.algorithms.training.layout import sketch, wideness
 from treebrush.algorithms.training.plain import Plain

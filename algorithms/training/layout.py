@@ -9,13 +9,13 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Labels
+from treebrush.algorithms.data.arrays import Array, Labels
+from treebrush.algorithms.data.settings import Settings
 from treebrush.algorithms.decision import decide
 from treebrush.algorithms.evidence import Source, blend
 from treebrush.algorithms.field.combination import combine
 from treebrush.algorithms.model import Scores
 from treebrush.algorithms.scene import Painting
-from treebrush.algorithms.settings import Settings
 
 # Light smoothing, which thin classes survive on the overview's coarse grid.
 SKETCH = Settings(smoothing=8, edge_sensitivity=12, evidence=0.8)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
+from treebrush.algorithms.data.arrays import Array
 from treebrush.algorithms.features.catalogue import Feature
 from treebrush.algorithms.features.components import best_cut
 from treebrush.algorithms.features.structure import SHAPE_GAIN, UNIT

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
+from treebrush.algorithms.data.arrays import Array
 from treebrush.algorithms.features.catalogue import Feature
 from treebrush.algorithms.independent.discriminant import MIXTURES, Discriminant
 from treebrush.algorithms.independent.network import Network

@@ -9,7 +9,7 @@ from itertools import product
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
+from treebrush.algorithms.data.arrays import Array
 from treebrush.algorithms.features.catalogue import Feature
 from treebrush.algorithms.features.structure import SHAPE_GAIN, UNIT
 from treebrush.algorithms.independent.learning import learn

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from treebrush.algorithms.settings import Settings
+from treebrush.algorithms.data.settings import Settings
 from treebrush.algorithms.studies.outputs import Plot, Series
 
 if TYPE_CHECKING:

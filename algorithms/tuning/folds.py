@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Flags, Labels
 from treebrush.algorithms.compute.threads import check_cancelled
+from treebrush.algorithms.data.arrays import Array, Flags, Labels
+from treebrush.algorithms.data.strokes import TILE, Strokes, Tile
 from treebrush.algorithms.objects.runs import Runs
 from treebrush.algorithms.scene import Painting
-from treebrush.algorithms.strokes import TILE, Strokes, Tile
 from treebrush.algorithms.tuning.trials import Exam
 
 FOLDS = 3

@@ -6,9 +6,9 @@ from itertools import product
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
 from treebrush.algorithms.compute.threads import parallel_map
-from treebrush.algorithms.settings import Settings
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.settings import Settings
 from treebrush.algorithms.tuning.trials import Trial
 
 # A change must gain this much without the stroke that it helps most, and by this many standard errors over all.

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from treebrush.algorithms.settings import DEFAULTS, Settings
+from treebrush.algorithms.data.settings import DEFAULTS, Settings
 
 TUNED = ("smoothing", "smoothing_offsets", "weights", "repetitions", "blend", "deep_share", "position")
 DEFAULT_SCHEME = "single q"

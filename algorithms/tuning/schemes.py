@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from treebrush.algorithms.errors import InputError
-from treebrush.algorithms.settings import GRAPH_SETS, Settings, smoothing_of
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.settings import GRAPH_SETS, Settings, smoothing_of
 from treebrush.algorithms.tuning.search import Coordinate, Stage
 
 SCHEMES = ("weights only", "single q", "scheme 1", "scheme 2")

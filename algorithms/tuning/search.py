@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from treebrush.algorithms.settings import Settings
+from treebrush.algorithms.data.settings import Settings
 
 Scorer: TypeAlias = Callable[[Sequence[Settings]], Sequence[float]]
 

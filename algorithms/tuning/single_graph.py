@@ -7,10 +7,10 @@ from itertools import count
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Floats
+from treebrush.algorithms.data.arrays import Array, Floats
+from treebrush.algorithms.data.settings import smoothing_of
 from treebrush.algorithms.field.recognition import thesis_settings
 from treebrush.algorithms.field.trees import ROOT, Tree, add_marginals
-from treebrush.algorithms.settings import smoothing_of
 from treebrush.algorithms.tuning.schemes import q_grid, setting_coordinate
 from treebrush.algorithms.tuning.search import Scorer, Step, coordinate_search
 

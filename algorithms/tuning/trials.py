@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Labels
-from treebrush.algorithms.compute.planes import Planes
+from treebrush.algorithms.compute.padded import PaddedArray
 from treebrush.algorithms.compute.threads import check_cancelled, parallel_map
+from treebrush.algorithms.data.arrays import Array, Labels
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.settings import Settings
+from treebrush.algorithms.data.strokes import TILE, Strokes
 from treebrush.algorithms.evidence import Layer, blend
 from treebrush.algorithms.field.edges import Edges
 from treebrush.algorithms.model import Model, Scores
 from treebrush.algorithms.patch import Patch
 from treebrush.algorithms.position import nearness
-from treebrush.algorithms.region import Region
 from treebrush.algorithms.scene import Painting, Scene
 from treebrush.algorithms.segmentation import segment_patch
-from treebrush.algorithms.settings import Settings
-from treebrush.algorithms.strokes import TILE, Strokes
 
 WINDOW = 64  # a large image is tried in squares of this side, at its full resolution
 SURROUND = 16  # with this much around each, so that the field has something to work with
@@ -57,7 +57,7 @@ class Trial:
         def gathered(layers: Sequence[Layer]) -> Layer:
             # Log-scores count only against each other, so those that come through a softmax are as good.
             parts = [blend([(1.0, layer)], window).pixels for layer, window in zip(layers, windows, strict=True)]
-            return Layer.on(region, Planes.of(np.log(_stacked(parts, 1))))
+            return Layer.on(region, PaddedArray.of(np.log(_stacked(parts, 1))))
 
         scores = Scores.joined([model.scores(patch) for patch in patches], gathered)
         near = nearness(painting, model.scores(painting.overview))

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from treebrush.algorithms.data.settings import Settings
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.scene import Painting, Scene
-from treebrush.algorithms.settings import Settings
-from treebrush.algorithms.strokes import Strokes
 from treebrush.algorithms.training.fitting import Training, train
 from treebrush.algorithms.tuning.folds import FOLDS, folds
 from treebrush.algorithms.tuning.judge import Judge

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Flags
-from treebrush.algorithms.region import Region
+from treebrush.algorithms.data.arrays import Array, Flags
+from treebrush.algorithms.data.region import Region
 from treebrush.formats.image import Image, Reader, default_channel_names
 from treebrush.formats.images.layout import calibrated, stored_image
 from treebrush.formats.images.raster import Pages, Raster

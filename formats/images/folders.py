@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from treebrush.algorithms.errors import InputError
-from treebrush.algorithms.region import size_text
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import size_text
 from treebrush.formats.atomic import PathLike
 from treebrush.formats.image import AmbiguousImage, Image, Reader, default_channel_names
 from treebrush.formats.images.opening import IMAGE_SUFFIXES, is_zarr, read_image

@@ -9,8 +9,8 @@ from typing import Any
 import h5py
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
-from treebrush.algorithms.errors import InputError, how_to_install
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.errors import InputError, how_to_install
 from treebrush.formats.image import AmbiguousImage
 from treebrush.formats.images.arrays import array_raster
 from treebrush.formats.images.raster import Key, Pages, Raster, WatchedFile

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
-from treebrush.algorithms.errors import InputError
-from treebrush.algorithms.region import Region
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import Region
 from treebrush.formats.ground import map_pixel_size
 from treebrush.formats.image import AmbiguousImage, Image, PixelSize, Reader, default_channel_names
 from treebrush.formats.images.raster import Grid, Pages, Raster

@@ -8,8 +8,8 @@ import numpy as np
 from mrcfile.dtypes import HEADER_DTYPE
 from mrcfile.utils import dtype_from_mode, spacegroup_is_volume_stack
 
-from treebrush.algorithms.arrays import Array
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.images.raster import Grid, Key, Raster, RawGrid, WatchedFile
 from treebrush.formats.units import measured
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import zarr
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.image import RGB_NAMES, AmbiguousImage, PixelSize, Placement, ZarrAxis
 from treebrush.formats.images.arrays import array_raster
 from treebrush.formats.images.raster import Pages, Raster

@@ -7,7 +7,7 @@ from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
+from treebrush.algorithms.data.arrays import Array
 from treebrush.formats.image import UNPLACED, GeoReference, PixelSize, Placement
 from treebrush.formats.note import Note
 from treebrush.formats.reading import Damaged

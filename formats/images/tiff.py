@@ -11,8 +11,8 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
-from treebrush.algorithms.arrays import Array
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.image import Placement
 from treebrush.formats.images import geotiff, tiff_metadata
 from treebrush.formats.images.layout import ends_in_channels

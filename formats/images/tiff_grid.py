@@ -14,8 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
 from treebrush.algorithms.compute.threads import parallel_map, spans
+from treebrush.algorithms.data.arrays import Array
 from treebrush.formats.images import lerc
 from treebrush.formats.images.raster import Key, WatchedFile
 from treebrush.formats.reading import Damaged, check_chunk

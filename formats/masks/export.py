@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
-from treebrush.algorithms.region import Region
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.region import Region
 from treebrush.formats.image import UNPLACED, Image, Placement
 from treebrush.formats.note import Note
 from treebrush.resources.colours import class_colour, to_rgb

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
 from treebrush.algorithms.compute.threads import parallel_map
-from treebrush.algorithms.errors import InputError
-from treebrush.algorithms.region import Region
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import Region
 from treebrush.formats.atomic import (
     Protected,
     check_folder,

@@ -11,8 +11,8 @@ from typing import IO, TypeAlias
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
-from treebrush.algorithms.region import Region
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.region import Region
 from treebrush.formats.atomic import PathLike, replacing
 from treebrush.formats.masks.export import Export
 from treebrush.formats.masks.ome_zarr import zarr_writer

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import tifffile
 
-from treebrush.algorithms.arrays import Array
 from treebrush.algorithms.compute.threads import thread_count
+from treebrush.algorithms.data.arrays import Array
 from treebrush.formats.images.geotiff import GDAL_METADATA, GDAL_NODATA
 from treebrush.formats.masks.export import Export
 from treebrush.formats.note import NOTE_TAG

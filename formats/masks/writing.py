@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Labels
-from treebrush.algorithms.errors import InputError
-from treebrush.algorithms.region import Region
-from treebrush.algorithms.strokes import HIGHEST_CLASS, Strokes
+from treebrush.algorithms.data.arrays import Array, Labels
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.strokes import HIGHEST_CLASS, Strokes
 from treebrush.formats.atomic import PathLike, Protected, check_target, replacing
 from treebrush.formats.image import GeoReference, Image
 from treebrush.formats.masks.export import Export

@@ -10,7 +10,7 @@ import numpy as np
 import PIL.Image
 from PIL import ImageDraw
 
-from treebrush.algorithms.arrays import Array, Labels
+from treebrush.algorithms.data.arrays import Array, Labels
 from treebrush.formats.atomic import PathLike, Protected
 from treebrush.formats.legend import Legend
 from treebrush.formats.pictures.drawing import INK, PAPER, fitted, font, save_picture, with_legend

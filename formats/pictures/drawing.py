@@ -8,7 +8,7 @@ from pathlib import Path
 import PIL.Image
 from PIL import ImageDraw, ImageFont
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.atomic import PathLike, Protected, replacing
 from treebrush.formats.legend import Legend
 

@@ -6,8 +6,8 @@ import numpy as np
 import PIL.Image
 from PIL import ImageDraw
 
-from treebrush.algorithms.arrays import Array, Labels
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Array, Labels
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.objects.runs import Runs
 from treebrush.formats.atomic import PathLike, Protected
 from treebrush.formats.image import PixelSize

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Flags, Labels
+from treebrush.algorithms.data.arrays import Array, Flags, Labels
 
 # A picture has many values and little ground, and they change from pixel to pixel over much of it.
 MANY_SHADES, PICTURE_SHARE = 64, 0.25

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
+from treebrush.algorithms.data.arrays import Array
 from treebrush.formats.strokes.shapes import ellipse
 
 MOVE_TO, CLOSE = 0, 4  # Java's path segments; those between are Bézier curves, numbered by their degree

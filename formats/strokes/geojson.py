@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from treebrush.algorithms.errors import InputError
-from treebrush.algorithms.strokes import HIGHEST_CLASS
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.strokes import HIGHEST_CLASS
 from treebrush.formats.image import Image
 from treebrush.formats.strokes.imported import ImportedStrokes, plane_number
 from treebrush.formats.strokes.label_file import CLASSLESS

@@ -10,9 +10,9 @@ from urllib.parse import unquote, urlsplit
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
-from treebrush.algorithms.errors import InputError
-from treebrush.algorithms.strokes import Strokes
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.formats.atomic import PathLike
 from treebrush.formats.image import Image
 from treebrush.formats.images.opening import read_raster

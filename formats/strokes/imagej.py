@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
-from treebrush.algorithms.arrays import Array
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.image import Image
 from treebrush.formats.strokes.curves import path_rings, rounded_box, spline
 from treebrush.formats.strokes.imported import ImportedStrokes, plane_number

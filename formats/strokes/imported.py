@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Labels
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Labels
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import Region, size_text
+from treebrush.algorithms.data.strokes import HIGHEST_CLASS, TILE, Strokes, Tile
 from treebrush.algorithms.labels.value_map import numbers_for
-from treebrush.algorithms.region import Region, size_text
-from treebrush.algorithms.strokes import HIGHEST_CLASS, TILE, Strokes, Tile
 from treebrush.formats.image import Image
 from treebrush.formats.orientation import UPRIGHT, Orientation
 

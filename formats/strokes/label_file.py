@@ -8,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Labels
 from treebrush.algorithms.compute.threads import check_cancelled
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Array, Labels
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.strokes import TILE, Strokes
 from treebrush.algorithms.labels.meaning import Meaning, meaning_as_strokes
 from treebrush.algorithms.labels.survey import Place, Survey
 from treebrush.algorithms.labels.value_map import OTHER, ValueMap, as_text, class_table, name_key
-from treebrush.algorithms.region import Region
-from treebrush.algorithms.strokes import TILE, Strokes
 from treebrush.formats.strokes.imported import Canvas, ImportedStrokes
 
 CLASSLESS = "classless"  # stands for the shapes that have no class, among others that have one

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
 from treebrush.algorithms.compute.threads import check_cancelled
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.strokes import TILE
 from treebrush.algorithms.labels.meaning import DARKEST_GREY
 from treebrush.algorithms.labels.survey import NO_DATA, Place, Survey
-from treebrush.algorithms.region import Region
-from treebrush.algorithms.strokes import TILE
 from treebrush.formats.atomic import PathLike
 from treebrush.formats.image import GeoReference, Image, PixelSize
 from treebrush.formats.images.appearance import is_nodata

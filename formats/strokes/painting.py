@@ -13,8 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Flags, Labels
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Array, Flags, Labels
+from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.strokes.census import MANY_SHADES, Census, neighbours
 from treebrush.resources.colours import to_hex, to_rgb
 

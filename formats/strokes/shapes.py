@@ -8,11 +8,11 @@ from typing import Literal
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
 from treebrush.algorithms.compute.threads import check_cancelled
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import size_text
 from treebrush.algorithms.objects.polygons import filled
-from treebrush.algorithms.region import size_text
 from treebrush.formats.image import Image
 from treebrush.formats.reading import MAX_SIDE, Damaged
 from treebrush.formats.strokes.imported import Canvas, ImportedStrokes, numbered

@@ -8,8 +8,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
 from treebrush.algorithms.compute.threads import check_cancelled, spans
+from treebrush.algorithms.data.arrays import Array
 from treebrush.algorithms.objects.statistics import SizeHistogram, mean_fractions, size_histogram
 from treebrush.formats.atomic import PathLike, Protected, replacing
 from treebrush.formats.legend import Legend

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Flags, Labels
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Array, Flags, Labels
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import size_text
 from treebrush.algorithms.objects.measuring import ClassTable, Measurements, ObjectTable, measure
 from treebrush.algorithms.objects.options import NO_CLEAN_UP, CleanUp, Zero
 from treebrush.algorithms.objects.stretch import Stretch
-from treebrush.algorithms.region import size_text
 from treebrush.formats.image import Image, PixelSize, default_channel_names
 from treebrush.formats.kinds import Kinds
 from treebrush.formats.legend import PIXELS, Legend

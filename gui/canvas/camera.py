@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from PySide6.QtCore import QPointF, QRectF
 
-from treebrush.algorithms.region import Region
+from treebrush.algorithms.data.region import Region
 from treebrush.project.editing.painting import Point
 
 MOST_ZOOM = 64.0

@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from treebrush.algorithms.region import Region
+from treebrush.algorithms.data.region import Region
 from treebrush.gui import theme
 from treebrush.gui.canvas.camera import Camera
 from treebrush.gui.canvas.captions import draw_caption, draw_colour_bar

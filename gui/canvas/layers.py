@@ -9,8 +9,8 @@ import numpy as np
 from PySide6.QtCore import QObject, QRectF, Signal
 from PySide6.QtGui import QColor, QPainter, QPixmap
 
-from treebrush.algorithms.region import Region
-from treebrush.algorithms.strokes import TILE, Strokes
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.strokes import TILE, Strokes
 from treebrush.formats.image import Image
 from treebrush.gui import theme
 from treebrush.gui.canvas.picture import Picture, colour_table

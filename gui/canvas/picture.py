@@ -7,9 +7,9 @@ import numpy as np
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QImage, QPainter
 
-from treebrush.algorithms.arrays import Array
-from treebrush.algorithms.region import Region
-from treebrush.algorithms.strokes import HIGHEST_CLASS
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.strokes import HIGHEST_CLASS
 from treebrush.gui.canvas.camera import Camera
 from treebrush.project.project import PaintClass
 

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
-from treebrush.algorithms.region import Region
-from treebrush.algorithms.strokes import Strokes
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.gui.canvas.picture import Picture, colour_table
 from treebrush.gui.threads.engine import Result
 from treebrush.project.project import PaintClass

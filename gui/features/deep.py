@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, QSettings
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.features import dino, weights
 from treebrush.gui import dialogs
 from treebrush.gui.features.smoothing import SmoothingPanel

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from treebrush.algorithms.strokes import Strokes
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.gui.widgets.controls import plain_menu_text
 from treebrush.gui.window import Window
 

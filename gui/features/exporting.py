@@ -9,7 +9,7 @@ import numpy as np
 from PySide6.QtCore import QStandardPaths
 from PySide6.QtWidgets import QToolButton
 
-from treebrush.algorithms.arrays import Array
+from treebrush.algorithms.data.arrays import Array
 from treebrush.formats import masks
 from treebrush.formats.image import Image
 from treebrush.formats.reading import MAX_PIECE_PIXELS

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from PySide6.QtCore import QObject
 
-from treebrush.algorithms.arrays import Labels
 from treebrush.algorithms.compute.memo import Memo
+from treebrush.algorithms.data.arrays import Labels
 from treebrush.algorithms.objects.options import NO_CLEAN_UP
 from treebrush.gui.canvas.view import Scene
 from treebrush.gui.state.analysing import masks_for
@@ -93,7 +93,7 @@ class Finisher(QObject):
         elif finish.cleans and len(project.images) > 1:
             scales = entry.id, [(each.path, each.pixel_size, bool(each.strokes)) for each in project.images]
             asked = result.request.project
-            zoom = self._memo("zoom", scales, lambda: masks_for(self._session).subject(asked, entry).zoom)
+            zoom = self._memo("zoom", scales, lambda: masks_for(self._session).source(asked, entry).zoom)
             finish = replace(Finish.of(project, entry, zoom), touch_ups={})
         cleaned = self._memo("cleaned", (result, finish), lambda: finished(mask, finish, plane, region))
         return finished(cleaned, Finish(touch_ups=entry.touch_ups), plane, region)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from treebrush.algorithms.arrays import Array
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.labels.meaning import Meaning
 from treebrush.algorithms.labels.value_map import ValueMap
 from treebrush.formats.strokes import STROKE_SUFFIXES, ImportedStrokes, LabelFile, read_labels

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QSizePolicy
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.gui.threads.background import QUEUED, Job
 from treebrush.gui.widgets.controls import action_push_button, column, holder, label, row
 from treebrush.gui.widgets.thumbnails import Strip

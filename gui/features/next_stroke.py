@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from PySide6.QtGui import QColor, QPainter, QPen
 
+from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.quality.doubt import doubtful_areas, uncertainty
-from treebrush.algorithms.region import Region
 from treebrush.gui.canvas.interaction import InteractiveCanvas
 from treebrush.gui.canvas.layers import Layer
 from treebrush.gui.threads.engine import Result

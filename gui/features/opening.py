@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from treebrush.algorithms.compute.threads import check_cancelled
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.images import IMAGE_SUFFIXES, AmbiguousImage, without_overruling
 from treebrush.formats.strokes import read_strokes
 from treebrush.gui import dialogs

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QPushButton, QWidget
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.image import PixelSize
 from treebrush.formats.units import converted
 from treebrush.gui.widgets.controls import action_button, column, described, label, plain_menu_text, row, small_button

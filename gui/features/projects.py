@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QSettings
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.gui.features import recent
 from treebrush.gui.features.opening import start
 from treebrush.gui.state.desk import Opened

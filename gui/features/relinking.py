@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.images import IMAGE_SUFFIXES
 from treebrush.gui import dialogs
 from treebrush.gui.features.opening import read_entry

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QLockFile
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.atomic import NAME_TAIL
 from treebrush.gui import dialogs
 from treebrush.gui.features import recent

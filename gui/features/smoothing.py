@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QComboBox, QWidget
 
-from treebrush.algorithms.settings import DEFAULTS, GRAPH_SETS, RANGES, q_of
+from treebrush.algorithms.data.settings import DEFAULTS, GRAPH_SETS, RANGES, q_of
 from treebrush.gui.state.session import Session
 from treebrush.gui.widgets.controls import action_push_button, column, described, folded, holder, label, row
 from treebrush.gui.widgets.slider import ValueSlider

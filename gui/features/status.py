@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QProgressBar, QSizePolicy
 
-from treebrush.algorithms.region import Region
+from treebrush.algorithms.data.region import Region
 from treebrush.formats.image import Image
 from treebrush.gui.threads.background import Job
 from treebrush.gui.threads.engine import Result

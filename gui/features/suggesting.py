@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PySide6.QtGui import QPainter
 
-from treebrush.algorithms.region import Region
-from treebrush.algorithms.strokes import Strokes
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.gui.canvas.layers import Layer
 from treebrush.gui.canvas.picture import Picture, argb
 from treebrush.gui.features.guidance import next_step

@@ -9,8 +9,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QShowEvent
 from PySide6.QtWidgets import QAbstractItemView, QCheckBox, QTreeWidget, QTreeWidgetItem, QWidget
 
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.quality.agreement import Agreement
-from treebrush.algorithms.strokes import Strokes
 from treebrush.formats.strokes import ImportedStrokes
 from treebrush.gui.features.importing import Purpose, open_labels
 from treebrush.gui.state.session import Session

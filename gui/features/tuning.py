@@ -8,7 +8,7 @@ from pathlib import Path
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QComboBox, QFormLayout, QWidget
 
-from treebrush.algorithms.settings import Settings
+from treebrush.algorithms.data.settings import Settings
 from treebrush.formats.tables.csv_file import write_table
 from treebrush.gui import dialogs
 from treebrush.gui.features.exporting import folder_for_export

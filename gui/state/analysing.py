@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from treebrush.algorithms.arrays import Array, Labels
 from treebrush.algorithms.compute.threads import Cancelled, cancellable
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Array, Labels
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.sorting.selection import DEFAULT_SELECTION
 from treebrush.gui.errors import explain
 from treebrush.gui.state.session import Session

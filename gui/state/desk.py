@@ -6,7 +6,7 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
-from treebrush.algorithms.strokes import Strokes
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.formats.image import AmbiguousImage, Image
 from treebrush.gui.composite import ChannelLook, default_looks
 from treebrush.gui.state.host import Host

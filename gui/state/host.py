@@ -6,7 +6,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.gui.errors import explain
 from treebrush.gui.threads.background import Jobs, Lane, load_qt_classes
 

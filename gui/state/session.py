@@ -8,9 +8,9 @@ from dataclasses import replace
 
 from PySide6.QtCore import QObject, Signal
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.features.dino import NotKept
-from treebrush.algorithms.region import Region
 from treebrush.gui.errors import explain
 from treebrush.gui.state.desk import Desk, Opened
 from treebrush.gui.threads.background import QUEUED

@@ -9,7 +9,7 @@ from multiprocessing.process import BaseProcess
 from typing import Any
 
 from treebrush.algorithms.compute.threads import check_cancelled
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 
 POLL_SECONDS = 0.02
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.features import dino
-from treebrush.algorithms.region import Region
-from treebrush.algorithms.strokes import Strokes
 from treebrush.formats.image import Image
 from treebrush.gui.threads.tuning import Run
 from treebrush.project.project import ImageEntry, Project

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
-from treebrush.algorithms.settings import Settings
-from treebrush.algorithms.strokes import Strokes
+from treebrush.algorithms.data.settings import Settings
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.tuning.plan import Plan
 from treebrush.gui.threads.background import QUEUED
 from treebrush.project.project import ImageEntry, Project, plan_of

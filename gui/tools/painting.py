@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable
 from functools import cache
 
-from treebrush.algorithms.strokes import Strokes
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.gui.canvas.tool import Tool
 from treebrush.gui.threads.background import Job
 from treebrush.project.editing.painting import Patch, paint

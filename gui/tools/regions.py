@@ -6,7 +6,7 @@ from typing import Any
 from PySide6.QtGui import QPolygonF
 from PySide6.QtWidgets import QCheckBox, QComboBox, QPushButton, QWidget
 
-from treebrush.algorithms.strokes import Strokes
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.gui.canvas.canvas import Canvas
 from treebrush.gui.canvas.tool import Pointer
 from treebrush.gui.tools.polygon import Polygon

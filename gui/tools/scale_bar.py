@@ -7,7 +7,7 @@ from PySide6.QtCore import QLineF, QPointF
 from PySide6.QtGui import QPainter, QPainterPath
 from PySide6.QtWidgets import QPushButton
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.gui.canvas.canvas import Canvas
 from treebrush.gui.canvas.tool import Pointer, Tool, draw_outline
 from treebrush.gui.widgets.controls import described, holder, label, row

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QCheckBox
 
-from treebrush.algorithms.strokes import Strokes
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.gui.canvas.interaction import InteractiveCanvas
 from treebrush.gui.tools.brush import Brush, BrushSize
 from treebrush.gui.widgets.controls import described

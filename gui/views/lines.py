@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Flags
-from treebrush.algorithms.region import Region
+from treebrush.algorithms.data.arrays import Array, Flags
+from treebrush.algorithms.data.region import Region
 
 CELL_WIDTH = 1.5  # in device pixels; a line is a whole number of cells on each side of a boundary
 MARK_RADIUS = 6  # of an example's dot, in screen pixels

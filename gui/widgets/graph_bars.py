@@ -7,7 +7,7 @@ from PySide6.QtCore import QLineF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from treebrush.algorithms.settings import GRAPH_SETS, Settings
+from treebrush.algorithms.data.settings import GRAPH_SETS, Settings
 from treebrush.gui import theme
 from treebrush.gui.widgets.controls import described
 

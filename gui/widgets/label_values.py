@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QIcon, QImage, QPixmap
 from PySide6.QtWidgets import QWidget
 
-from treebrush.algorithms.arrays import Array, Flags
+from treebrush.algorithms.data.arrays import Array, Flags
 from treebrush.algorithms.labels.meaning import Meaning
 from treebrush.algorithms.labels.survey import NO_DATA
 from treebrush.algorithms.labels.value_map import OTHER, ValueMap, name_key

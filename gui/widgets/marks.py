@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 from PySide6.QtGui import QColor, QPainter, QPen
 
-from treebrush.algorithms.arrays import Array, Flags
-from treebrush.algorithms.strokes import Strokes
+from treebrush.algorithms.data.arrays import Array, Flags
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.gui.canvas.camera import Camera
 from treebrush.gui.canvas.canvas import Canvas
 from treebrush.gui.canvas.layers import Layer

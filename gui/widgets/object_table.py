@@ -16,7 +16,7 @@ from PySide6.QtCore import (
 )
 from PySide6.QtWidgets import QAbstractButton, QApplication, QHeaderView, QTableView
 
-from treebrush.algorithms.arrays import Array
+from treebrush.algorithms.data.arrays import Array
 from treebrush.formats.tables.csv_file import pasted_table
 from treebrush.gui.widgets.controls import described, plain_tip
 

@@ -10,13 +10,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
-from treebrush.algorithms.brightness import matched
 from treebrush.algorithms.compute.threads import check_cancelled, spans
-from treebrush.algorithms.errors import InputError, how_to_install
-from treebrush.algorithms.region import Region
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.errors import InputError, how_to_install
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.source import ImageSource
+from treebrush.algorithms.features.brightness import matched
 from treebrush.algorithms.segmentation import Evidence
-from treebrush.algorithms.subject import Subject
 from treebrush.algorithms.tiles.resampling import restored
 from treebrush.algorithms.tiles.tiling import Tiling
 from treebrush.algorithms.trainer import Spot, scene_at
@@ -70,10 +70,10 @@ class Application:
         self.conversion = Conversion.of(self.outline, corrected(saved.traits, image), any_depth=matches)
         self.shared = saved.excluded(self.outline.shape) if self.options.excludes(saved) else None
         self.excluded = joined(self.entry.excluded, self.shared)
-        subject = self.conversion.subject(self.outline, image.read, self.excluded)
-        self.subject: Subject = matched(subject, saved.exposure) if matches else subject
-        self.tiling = Tiling.of(self.subject, self.saved.model.colouring, len(self.saved.model.classes))
-        self.finish = Finish(self.saved.clean_up.scaled(1 / math.prod(subject.zoom)))
+        source = self.conversion.source(self.outline, image.read, self.excluded)
+        self.source: ImageSource = matched(source, saved.exposure) if matches else source
+        self.tiling = Tiling.of(self.source, self.saved.model.colouring, len(self.saved.model.classes))
+        self.finish = Finish(self.saved.clean_up.scaled(1 / math.prod(source.zoom)))
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -94,18 +94,18 @@ class Application:
         return _Travelling, ((self.saved, self.entry, self.outline, self.options),)
 
     def __call__(self, tile: Region, planes: range) -> list[Piece]:
-        model, settings, subject = self.saved.model, self.saved.settings, self.subject
+        model, settings, source = self.saved.model, self.saved.settings, self.source
         window, strangeness, pieces = self.tiling.window(tile), {}, []
 
         def evidence_of(plane: int) -> Evidence:
-            scene = scene_at(Spot(subject, plane, window), model.colouring)
+            scene = scene_at(Spot(source, plane, window), model.colouring)
             strangeness[plane] = self.saved.familiarity.strangeness(scene.overview)
             return Evidence.of(scene.whole, model.scores(scene.whole), settings)
 
-        for plane, settled in zip(planes, settle_planes(subject, planes, settings, evidence_of), strict=True):
-            result = blanked(restored(settled.placed(window), subject, tile), self.excluded)
+        for plane, settled in zip(planes, settle_planes(source, planes, settings, evidence_of), strict=True):
+            result = blanked(restored(settled.placed(window), source, tile), self.excluded)
             posteriors = result.posteriors.copy() if self.options.posteriors else None
-            mask, blank = np.ascontiguousarray(result.mask), _is_blank(subject.read(tile, plane))
+            mask, blank = np.ascontiguousarray(result.mask), _is_blank(source.read(tile, plane))
             pieces.append(Piece(tile, plane, mask, posteriors, strangeness[plane], blank))
         return pieces
 
@@ -114,7 +114,7 @@ class Application:
         tiles, classes = self.tiling.tiles(), len(self.saved.model.classes)
         plane_bytes = tiles[0].size * (1 + 4 * classes * self.options.posteriors)
         run = int(np.clip(TASK_BYTES // plane_bytes, *PLANES_IN_A_TASK))
-        jobs = [(tile, range(*span)) for span in spans(self.subject.planes, run) for tile in tiles]
+        jobs = [(tile, range(*span)) for span in spans(self.source.planes, run) for tile in tiles]
         if len(jobs) == 1 and cluster is None:
             yield from self(*jobs[0])
             return

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from treebrush.algorithms.compute.threads import Cancelled, parallel_map, spans, thread_count
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.atomic import PathLike, is_disk_full
 from treebrush.formats.image import AmbiguousImage, Image, PixelSize
 from treebrush.formats.images import IMAGE_SUFFIXES, is_folder

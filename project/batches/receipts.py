@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from treebrush.algorithms.compute.threads import parallel_map
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.atomic import explaining_write_errors, replacing
 from treebrush.formats.ledger import Draft, Ledger, checksum
 from treebrush.formats.outputs import state

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Flags, Labels
+from treebrush.algorithms.data.arrays import Array, Flags, Labels
+from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.objects.measuring import ClassTable
 from treebrush.algorithms.objects.runs import Runs
 from treebrush.algorithms.quality.familiarity import STRANGE_SHARE
-from treebrush.algorithms.region import Region
 from treebrush.formats.ground import pixel_stretch
 from treebrush.formats.image import Image
 from treebrush.formats.pictures.contact_sheet import SIDE, Thumbnail, thumbnail
@@ -63,7 +63,7 @@ class Survey:
 
     def _add(self, region: Region, plane: int, mask: Labels) -> None:
         if self._mask is None:
-            frame = plane // self._application.subject.depth
+            frame = plane // self._application.source.depth
             self._counts[frame].update(dict(enumerate(np.bincount(mask.ravel()).tolist())))
             if self._stretch:
                 runs = Runs.of(mask)
@@ -76,7 +76,7 @@ class Survey:
 
     @property
     def _sortable(self) -> bool:
-        return self._application.subject.depth == 1 and is_readable(self._image, 1)
+        return self._application.source.depth == 1 and is_readable(self._image, 1)
 
     def warnings(self) -> tuple[str, ...]:
         application, entry, blank = self._application, self._application.entry, self._blank
@@ -90,7 +90,7 @@ class Survey:
                 entry.touch_ups or entry.measured
             ),
             "Measured in pixels: its slice spacing is unknown.": bool(
-                application.subject.depth > 1 and self._image.pixel_size and not self._image.pixel_size.z
+                application.source.depth > 1 and self._image.pixel_size and not self._image.pixel_size.z
             ),
             "Too large to list or clean up its objects; its classes are counted.": self._mask is None,
             "Its objects are not sorted: it is a volume, or too large.": bool(
@@ -124,7 +124,7 @@ class Survey:
             stretch=self._stretch,
         )
         return tuple(
-            with_kinds(measured, saved.sorter, application.subject)
+            with_kinds(measured, saved.sorter, application.source)
             if saved.sorter and self._sortable
             else measured.reports
         )
@@ -134,7 +134,7 @@ class Survey:
         return thumbnail(self._label, picture, self._small, self._application.saved.legend, " ".join(self.warnings()))
 
     def _counted(self, frame: int) -> Report:
-        counts, size, solid = self._counts[frame], self._image.pixel_size, self._application.subject.depth > 1
+        counts, size, solid = self._counts[frame], self._image.pixel_size, self._application.source.depth > 1
         nothing, axes = np.zeros((2,) * (2 + solid), np.uint8), "Z" * solid
         blank = measure_mask(self._label, nothing, self._application.saved.legend, size, stack_axes=axes).reports[0]
         numbers = sorted(number for number, count in counts.items() if number and count)

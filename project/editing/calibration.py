@@ -3,7 +3,7 @@
 import math
 import re
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.image import PixelSize
 from treebrush.formats.units import converted, known_unit
 from treebrush.project.editing.painting import Point

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.labels.meaning import MOST_CLASSES
 from treebrush.algorithms.labels.value_map import ValueMap, value_map
 from treebrush.formats.image import Image

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from treebrush.algorithms.data.strokes import Strokes, Tile
 from treebrush.algorithms.labels.meaning import Meaning, meaning_as_truth
 from treebrush.algorithms.labels.value_map import name_key
-from treebrush.algorithms.strokes import Strokes, Tile
 from treebrush.formats.strokes.imported import ImportedStrokes
 from treebrush.formats.strokes.label_file import LabelFile
 from treebrush.project.project import ImageEntry, PaintClass, Project

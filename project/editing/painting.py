@@ -10,12 +10,12 @@ from typing import TypeAlias
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Flags
 from treebrush.algorithms.compute.threads import check_cancelled
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Array, Flags
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.strokes import TILE, Strokes
 from treebrush.algorithms.objects.polygons import filled
-from treebrush.algorithms.region import Region
-from treebrush.algorithms.strokes import TILE, Strokes
 
 Point: TypeAlias = tuple[float, float]
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from treebrush.algorithms.clustering.result import Clustering
 from treebrush.algorithms.clustering.suggestion import suggest_classes, thinning
-from treebrush.algorithms.errors import InputError
-from treebrush.algorithms.region import Region
-from treebrush.algorithms.strokes import TILE, Strokes
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.strokes import TILE, Strokes
 from treebrush.formats.image import Image
 from treebrush.formats.strokes.imported import ImportedStrokes
 from treebrush.project.editing.importing import classes_in_use, with_imported

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
-from treebrush.algorithms.errors import InputError
-from treebrush.algorithms.region import Region
-from treebrush.algorithms.strokes import Strokes
-from treebrush.algorithms.subject import Subject
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.source import ImageSource
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.formats.image import Image, PixelSize
 from treebrush.formats.traits import WIDENING, Traits
 from treebrush.formats.units import converted
@@ -81,7 +81,7 @@ class Conversion:
         }
         return cls(channels, standard.rgb, undone, gain, zoom, spacing, measured, tuple(filter(warnings.get, warnings)))
 
-    def subject(self, image: Outline, read: Callable[[Region, int], Array], excluded: Strokes | None) -> Subject:
+    def source(self, image: Outline, read: Callable[[Region, int], Array], excluded: Strokes | None) -> ImageSource:
         """Excluded pixels are read as having no data, so that a caption strip colours nothing beside it."""
 
         def converting(region: Region, plane: int) -> Array:
@@ -97,7 +97,7 @@ class Conversion:
             return pixels
 
         shape, planes, depth = image.shape, image.planes, image.depth
-        return Subject(shape, len(self.channels), self.rgb, converting, planes, depth, self.spacing, self.zoom)
+        return ImageSource(shape, len(self.channels), self.rgb, converting, planes, depth, self.spacing, self.zoom)
 
 
 def measuring_size(own: Traits, standard: Traits) -> PixelSize | None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from treebrush.algorithms.strokes import Strokes, Tile
+from treebrush.algorithms.data.strokes import Strokes, Tile
 from treebrush.project.images.names import listed
 from treebrush.project.project import ImageEntry, Project
 

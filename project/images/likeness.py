@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence, Set
 
 from treebrush.algorithms.compute.threads import parallel_map, spans
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.matching.collection import Collection
 from treebrush.algorithms.matching.thumbnails import Thumbnail
 from treebrush.project.images.sources import open_source

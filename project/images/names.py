@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 
 WORD_END = re.compile(r"[\W_]|\Z")
 NUMBER = re.compile(r"[0-9]+")

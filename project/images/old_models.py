@@ -4,7 +4,7 @@ import math
 from contextlib import suppress
 from dataclasses import replace
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.ground import ON_GROUND, ON_MAP
 from treebrush.formats.image import Image, PixelSize
 from treebrush.formats.map_systems import GEOGRAPHIC_MODEL, MODEL_TYPE, metres_per_unit, read_keys

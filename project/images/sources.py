@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.image import Image
 from treebrush.formats.images import images_at, is_folder, is_zarr, list_images, read_slices, read_source, sidecars_of
 from treebrush.formats.ledger import OWN_FOLDER

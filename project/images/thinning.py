@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
 from treebrush.algorithms.compute.threads import check_cancelled, spans
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.matching.thumbnails import SIDE, Thumbnail, thumbnail
-from treebrush.algorithms.region import Region
 from treebrush.formats.image import Image
 
 BAND = 1024  # about this many of the image's rows are read at once

@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
 from treebrush.algorithms.compute.memo import Memo
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.source import ImageSource
 from treebrush.algorithms.objects.measuring import Measurements, measure
-from treebrush.algorithms.region import Region
 from treebrush.algorithms.sorting.described import Described, Describer, Example
 from treebrush.algorithms.sorting.training import Sorting, Trainer
-from treebrush.algorithms.subject import Subject
 from treebrush.formats.ground import pixel_stretch
 from treebrush.formats.image import Image, PixelSize
 from treebrush.formats.kinds import Kinds, SavedSorter
@@ -127,35 +127,35 @@ class Analyst:
     def _described(
         self, project: Project, entry: ImageEntry, plane: int, found: Measurements, classes: Sequence[int]
     ) -> Described:
-        subject = self.masks.subject(project, entry)
+        source = self.masks.source(project, entry)
 
         def describe() -> Described:
             describer = self._memo(
-                ("describer", entry.id, plane), subject, lambda: Describer(*self._seen(project, entry, plane))
+                ("describer", entry.id, plane), source, lambda: Describer(*self._seen(project, entry, plane))
             )
             return describer.describe(found, classes)
 
-        return self._memo(("described", entry.id, plane), (subject, found, classes), describe)
+        return self._memo(("described", entry.id, plane), (source, found, classes), describe)
 
     def _seen(self, project: Project, entry: ImageEntry, plane: int) -> tuple[Array, float]:
-        image, subject = self.masks.image(entry), self.masks.subject(project, entry)
+        image, source = self.masks.image(entry), self.masks.source(project, entry)
         if not is_readable(image, 1):
             raise InputError(f"{image.name} is too large to sort its objects: the limit is 1 GiB a plane. Crop it.")
-        return _as_learnt(subject, plane)
+        return _as_learnt(source, plane)
 
 
-def with_kinds(measured: MeasuredMask, saved: SavedSorter, subject: Subject) -> list[Report]:
-    """The reports of a flat mask or a time series, sorted by a saved model. `subject` is the mask's image."""
+def with_kinds(measured: MeasuredMask, saved: SavedSorter, source: ImageSource) -> list[Report]:
+    """The reports of a flat mask or a time series, sorted by a saved model. `source` is the mask's image."""
     reports = []
     for report, frame, plane in zip(measured.reports, measured.frames, measured.planes.tolist(), strict=True):
-        numbers = saved.sorter.apply(frame, *_as_learnt(subject, plane))
+        numbers = saved.sorter.apply(frame, *_as_learnt(source, plane))
         reports.append(replace(report, kinds=Kinds(numbers, saved.legend)))
     return reports
 
 
-def _as_learnt(subject: Subject, plane: int) -> tuple[Array, float]:
+def _as_learnt(source: ImageSource, plane: int) -> tuple[Array, float]:
     """The plane's pixels in the training images' range of values, and their size as a multiple of theirs."""
-    return subject.read(Region.whole(subject.shape), plane), math.sqrt(math.prod(subject.zoom))
+    return source.read(Region.whole(source.shape), plane), math.sqrt(math.prod(source.zoom))
 
 
 def kind_legend(project: Project) -> Legend:

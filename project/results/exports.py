@@ -8,10 +8,10 @@ from typing import Literal
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
 from treebrush.algorithms.compute.threads import check_cancelled
-from treebrush.algorithms.errors import InputError
-from treebrush.algorithms.region import Region
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import Region
 from treebrush.formats import masks, outlines
 from treebrush.formats.atomic import check_target, replacing
 from treebrush.formats.image import Image, PixelSize

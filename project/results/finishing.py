@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Labels
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Labels
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.objects.options import NO_CLEAN_UP, CleanUp
-from treebrush.algorithms.region import Region
-from treebrush.algorithms.strokes import Strokes
 from treebrush.formats.image import Image
 from treebrush.project.project import ImageEntry, Project
 

@@ -6,13 +6,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Labels
 from treebrush.algorithms.compute.memo import Memo
+from treebrush.algorithms.data.arrays import Labels
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.source import ImageSource
 from treebrush.algorithms.objects.options import NO_CLEAN_UP
-from treebrush.algorithms.region import Region
 from treebrush.algorithms.segmentation import Segmentation
 from treebrush.algorithms.sorting.selection import DEFAULT_SELECTION
-from treebrush.algorithms.subject import Subject
 from treebrush.formats.image import Image
 from treebrush.project.project import ImageEntry, Project
 from treebrush.project.results.finishing import Finish, block_of, blocks, check_fits_whole, finished
@@ -41,14 +41,14 @@ class Masks:
         )
         return replace(self.image(entry), pixel_size=size)
 
-    def subject(self, project: Project, entry: ImageEntry) -> Subject:
-        def fetch() -> Subject:
-            return self._ask(lambda bench: bench.subject(project, entry))
+    def source(self, project: Project, entry: ImageEntry) -> ImageSource:
+        def fetch() -> ImageSource:
+            return self._ask(lambda bench: bench.source(project, entry))
 
-        return self._memo(("subject", entry.id), raw_inputs(project), fetch)
+        return self._memo(("source", entry.id), raw_inputs(project), fetch)
 
     def finish(self, project: Project, entry: ImageEntry) -> Finish:
-        return Finish.of(project, entry, self.subject(project, entry).zoom)
+        return Finish.of(project, entry, self.source(project, entry).zoom)
 
     def offer(self, project: Project, entry: ImageEntry, plane: int, result: Segmentation) -> None:
         """Saves computing a final result that the caller holds already."""

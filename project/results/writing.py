@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array, Floats, Labels
-from treebrush.algorithms.region import Region
+from treebrush.algorithms.data.arrays import Array, Floats, Labels
+from treebrush.algorithms.data.region import Region
 from treebrush.formats.image import Image
 from treebrush.formats.legend import Legend
 from treebrush.formats.masks import write_mask, write_posteriors

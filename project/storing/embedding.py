@@ -11,7 +11,7 @@ from typing import IO
 from zipfile import ZipFile, ZipInfo
 
 from treebrush.algorithms.compute.threads import check_cancelled
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.atomic import explaining_write_errors
 from treebrush.formats.images import files_beside
 from treebrush.project.storing.links import files_of

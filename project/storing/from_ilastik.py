@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.strokes import Lane, read_ilastik
 from treebrush.project.project import ImageEntry, PaintClass, Project
 from treebrush.project.storing.links import in_full

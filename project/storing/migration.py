@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from treebrush.algorithms.compute.threads import check_cancelled
-from treebrush.algorithms.errors import InputError
-from treebrush.algorithms.region import Region
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import Region
 from treebrush.formats.ground import ON_GROUND
 from treebrush.formats.image import Image
 from treebrush.formats.images import read_source, sidecars_of, without_overruling

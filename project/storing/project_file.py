@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
-from treebrush.algorithms.arrays import Array
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.atomic import PathLike, replacing
 from treebrush.formats.outputs import remove_drafts
 from treebrush.formats.packing import CONTENTS, LEVEL, Header, pack, unpack

@@ -10,10 +10,10 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from treebrush.algorithms.data.settings import Settings
+from treebrush.algorithms.data.strokes import HIGHEST_CLASS, Strokes
 from treebrush.algorithms.objects.options import CleanUp
-from treebrush.algorithms.settings import Settings
 from treebrush.algorithms.sorting.selection import Selection
-from treebrush.algorithms.strokes import HIGHEST_CLASS, Strokes
 from treebrush.formats.image import PixelSize
 from treebrush.formats.reading import MAX_PLANES, MAX_SIDE, Damaged
 from treebrush.project.project import LAYERS, REGIONS, ImageEntry, Look, ObjectExample, PaintClass, Project

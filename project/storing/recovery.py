@@ -24,8 +24,8 @@ from urllib.parse import quote
 import numpy as np
 
 from treebrush.algorithms.compute.threads import check_cancelled
-from treebrush.algorithms.errors import InputError
-from treebrush.algorithms.strokes import TILE, Strokes, Tile
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.strokes import TILE, Strokes, Tile
 from treebrush.formats.packing import LEVEL, pack, unpack
 from treebrush.formats.reading import reading
 from treebrush.project.project import ImageEntry, Project

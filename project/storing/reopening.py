@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.project.project import Project
 from treebrush.project.storing.from_ilastik import project_from_ilastik
 from treebrush.project.storing.links import Fingerprint, inspect

@@ -5,9 +5,9 @@ from typing import IO
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
 from treebrush.algorithms.compute.threads import check_cancelled
-from treebrush.algorithms.strokes import TILE, Strokes, Tile
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.strokes import TILE, Strokes, Tile
 from treebrush.project.storing.records import PaintRecord, require
 
 MOST_TILES = 250_000  # 4 gigapixels, and 8 GB in memory

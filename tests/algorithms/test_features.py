@@ -5,14 +5,14 @@ from scipy import ndimage
 from skimage.color import rgb2lab
 from skimage.graph import MCP_Geometric
 
-from treebrush.algorithms.compute.planes import Planes
+from treebrush.algorithms.compute.padded import PaddedArray
+from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.evidence import Layer, blend
 from treebrush.algorithms.features.bank import Features
 from treebrush.algorithms.features.catalogue import Feature, context_features
 from treebrush.algorithms.features.colouring import Colouring
 from treebrush.algorithms.features.structure import UNIT
 from treebrush.algorithms.position import geodesic_distances
-from treebrush.algorithms.region import Region
 
 
 @pytest.mark.parametrize("scale", [1.2, 2.4, 4.8])
@@ -54,5 +54,5 @@ def test_a_coarse_layer_is_interpolated_then_normalised():
     coarse, region = np.random.default_rng(3).normal(size=(6, 9, 3)), Region(1, 2, 24, 36, 3)
     places = (np.mgrid[region.slices] - 1.5) / 4
     scores = np.dstack([ndimage.map_coordinates(coarse[..., k], places, order=1, mode="nearest") for k in range(3)])
-    got = blend([(2.0, Layer(Planes.of(coarse), 1.5, 1.5, 4))], region, temper=0.5).pixels
+    got = blend([(2.0, Layer(PaddedArray.of(coarse), 1.5, 1.5, 4))], region, temper=0.5).pixels
     assert_allclose(got, np.exp(scores) / np.exp(scores).sum(axis=2, keepdims=True), atol=1e-5)

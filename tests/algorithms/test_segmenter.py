@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from treebrush.algorithms import InputError, Segmenter, Settings
 from treebrush.algorithms.compute.threads import Cancelled, cancellable, limit_threads
-from treebrush.algorithms.region import Region
+from treebrush.algorithms.data.region import Region
 
 
 def error(mask, truth):

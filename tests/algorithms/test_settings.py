@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from treebrush.algorithms import InputError, Settings
-from treebrush.algorithms.settings import q_of, smoothing_of
+from treebrush.algorithms.data.settings import q_of, smoothing_of
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ from scenes import phases
 from scipy import ndimage
 
 from treebrush.algorithms import Segmenter
-from treebrush.algorithms.compute import planes
-from treebrush.algorithms.compute.planes import Planes
+from treebrush.algorithms.compute import padded
+from treebrush.algorithms.compute.padded import PaddedArray
 from treebrush.algorithms.specks import LARGEST, SURE, SURE_BETWEEN, drop_specks
 
 CORNERS = np.ones((3, 3), bool)
@@ -18,12 +18,12 @@ def objects(mask):
 
 @pytest.mark.parametrize("seed", range(12))
 def test_exactly_the_small_unsure_objects_join_a_neighbour(seed, monkeypatch):
-    monkeypatch.setattr(planes, "JOB_PIXELS", 1)  # specks then cross from one job's rows into the next
+    monkeypatch.setattr(padded, "JOB_PIXELS", 1)  # specks then cross from one job's rows into the next
     random = np.random.default_rng(seed)
     scores = ndimage.gaussian_filter(random.normal(0, 4, (*random.integers(1, 70, 2), 2 + seed % 3)), (0.6, 0.6, 0))
     given = (np.exp(scores) / np.exp(scores).sum(axis=2, keepdims=True)).astype(np.float32)
     before = ((given.argmax(axis=2) + 1) * (random.random(given.shape[:2]) > 0.05)).astype(np.uint8)
-    mask, marginals, expected = before.copy(), Planes.of(given), np.zeros(before.shape, bool)
+    mask, marginals, expected = before.copy(), PaddedArray.of(given), np.zeros(before.shape, bool)
     drop_specks(mask, marginals)
     for number in range(1, 5):
         pieces, count = ndimage.label(before == number, CORNERS)

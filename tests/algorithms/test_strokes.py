@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from treebrush.algorithms import InputError
-from treebrush.algorithms.region import Region
-from treebrush.algorithms.strokes import Strokes
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.teacher import SAMPLES_PER_CLASS, Teacher
 
 

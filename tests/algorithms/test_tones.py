@@ -9,11 +9,11 @@ from scipy import ndimage
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from treebrush.algorithms import Segmenter, Settings
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.source import ImageSource, LabelledSlice
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.features.catalogue import Feature
 from treebrush.algorithms.independent.discriminant import Discriminant, trimmed
-from treebrush.algorithms.region import Region
-from treebrush.algorithms.strokes import Strokes
-from treebrush.algorithms.subject import Sheet, Subject
 from treebrush.algorithms.training.colourist import Colourist
 from treebrush.project.models import predict, read_model, train_model, write_model
 
@@ -60,10 +60,10 @@ def test_dim_cells_are_found_beside_bright_nuclei():
 
 def test_more_paint_keeps_the_colouring_and_two_far_classes_keep_the_whole_range():
     image, strokes, _ = framed(*discs(1), -500)
-    subject, colourist = Subject.of(image[..., None]), Colourist()
+    source, colourist = ImageSource.of(image[..., None]), Colourist()
 
     def colouring(labels):
-        return colourist.colouring([Sheet(subject, 0, Strokes.from_array(labels))], Settings())
+        return colourist.colouring([LabelledSlice(source, 0, Strokes.from_array(labels))], Settings())
 
     assert colouring(strokes).squeeze and colouring(strokes * (np.arange(400) % 3 > 0)) is colouring(strokes)
     strokes[strokes == 2], strokes[10:14] = 1, 2

@@ -5,14 +5,14 @@ import pytest
 from specimens import blobs, photographed, scribbled, wrong
 
 from treebrush.algorithms import volume
-from treebrush.algorithms.compute.planes import Planes
+from treebrush.algorithms.compute.padded import PaddedArray
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.settings import DEFAULTS, Settings
+from treebrush.algorithms.data.source import ImageSource, LabelledSlice
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.engine import Engine, Task
 from treebrush.algorithms.field.edges import Edges
-from treebrush.algorithms.region import Region
 from treebrush.algorithms.segmentation import Evidence
-from treebrush.algorithms.settings import DEFAULTS, Settings
-from treebrush.algorithms.strokes import Strokes
-from treebrush.algorithms.subject import Sheet, Subject
 
 
 @pytest.mark.parametrize("spacing", [1, 4])
@@ -20,7 +20,7 @@ def test_marginals_along_z_equal_enumeration(spacing):
     rng, depth, shape, classes = np.random.default_rng(0), 4, (3, 37), 3
     posteriors, guides = rng.dirichlet(np.ones(classes), (depth, *shape)), rng.normal(size=(depth, *shape, 1))
     slices = [
-        Evidence(Region.whole(shape), np.arange(classes), Planes.of(p), Edges.of(g, 2.0), None, None, [], 0, 0)
+        Evidence(Region.whole(shape), np.arange(classes), PaddedArray.of(p), Edges.of(g, 2.0), None, None, [], 0, 0)
         for p, g in zip(posteriors, guides, strict=True)
     ]
     settings = Settings(smoothing=6, edge_sensitivity=3)
@@ -38,16 +38,16 @@ def test_the_graph_along_z_saves_errors_and_a_slice_alone_equals_the_slice_in_a_
     truth = blobs((12, 96, 96), size=6)
     pixels, masks = photographed(truth, noise=130)[..., None], {}
     for depth in (1, 12):
-        subject = Subject((96, 96), 1, False, lambda region, z: pixels[z][region.slices], 12, depth)
-        sheets = [Sheet(subject, z, Strokes.from_array(scribbled(truth[z], 12))) for z in (2, 9)]
-        task = Task(sheets, DEFAULTS, subject)
-        masks[depth] = np.array([each.mask for each in Engine().pieces(task, subject.grid, range(12))])
+        source = ImageSource((96, 96), 1, False, lambda region, z: pixels[z][region.slices], 12, depth)
+        slices = [LabelledSlice(source, z, Strokes.from_array(scribbled(truth[z], 12))) for z in (2, 9)]
+        task = Task(slices, DEFAULTS, source)
+        masks[depth] = np.array([each.mask for each in Engine().pieces(task, source.grid, range(12))])
     assert wrong(masks[12], truth) < 0.75 * wrong(masks[1], truth)
     np.testing.assert_array_equal(Engine().final(task, 5).mask, masks[12][5])
-    painted = sheets[0].strokes.read()
+    painted = slices[0].strokes.read()
     np.testing.assert_array_equal(masks[12][2][painted > 0], painted[painted > 0])
 
 
 def test_no_chain_leaves_its_volume():
-    subject = Subject((4, 4), 1, False, lambda region, z: None, planes=10, depth=5)
-    assert [subject.neighbours(z) for z in (0, 4, 5)] == [range(4), range(1, 5), range(5, 9)]
+    source = ImageSource((4, 4), 1, False, lambda region, z: None, planes=10, depth=5)
+    assert [source.neighbours(z) for z in (0, 4, 5)] == [range(4), range(1, 5), range(5, 9)]

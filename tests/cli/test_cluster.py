@@ -7,7 +7,7 @@ from PIL import Image
 from sklearn.metrics import adjusted_rand_score
 
 from treebrush.algorithms.clustering import suggestion
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.studies.mosaics import colour_mosaic
 from treebrush.cli import cluster
 

@@ -6,7 +6,7 @@ import pytest
 import tifffile
 from particles import DISCS, EXAMPLES, KINDS, NEEDLES, changed, painted_project, particles
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.objects.options import CleanUp
 from treebrush.formats.model_file import read_model, write_model
 from treebrush.main import main

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.studies.mosaics import look_alikes
 from treebrush.cli import match, study
 

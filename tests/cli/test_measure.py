@@ -10,7 +10,7 @@ import tifffile
 from label_images import cells
 from numpy.testing import assert_allclose, assert_array_equal
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.cli import measure
 from treebrush.formats.image import Image, PixelSize
 from treebrush.formats.masks import write_class_masks, write_mask

@@ -3,7 +3,7 @@ import csv
 
 import pytest
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.studies import STUDIES
 from treebrush.cli import study
 

@@ -20,7 +20,7 @@ import tifffile
 import zarr
 from numpy.testing import assert_array_equal
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.image import Image
 from treebrush.formats.images import read_image
 from treebrush.formats.strokes import read_strokes

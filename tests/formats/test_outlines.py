@@ -14,7 +14,7 @@ from random_masks import random_mask
 from rasterio.crs import CRS
 from rasterio.transform import Affine
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.objects.measuring import measure
 from treebrush.algorithms.objects.options import CleanUp
 from treebrush.formats.images import read_image

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from treebrush.algorithms.compute.threads import Cancelled, cancellable
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.features import weights
 from treebrush.gui.threads.apart import Apart
 

@@ -9,7 +9,7 @@ import pytest
 import tifffile
 from driving import two_halves
 
-from treebrush.algorithms.strokes import Strokes
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.gui.widgets.batch_dialog import BatchDialog
 from treebrush.project.batches import survey
 

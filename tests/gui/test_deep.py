@@ -10,7 +10,7 @@ import tifffile
 from driving import PATIENCE, two_halves
 
 from treebrush.algorithms.compute.threads import Cancelled, check_cancelled
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.features import dino, weights
 from treebrush.algorithms.tiles import tiling
 from treebrush.gui.features.deep import DOWNLOAD, FOLDER, DeepSwitch

@@ -11,7 +11,7 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtTest import QTest
 
 from treebrush.algorithms.compute.threads import check_cancelled, limit_threads
-from treebrush.algorithms.region import Region
+from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.tiles import tiling
 from treebrush.gui.features.opening import open_paths
 from treebrush.gui.features.stacks import AxisBar

@@ -7,8 +7,8 @@ from driving import PATIENCE, two_halves
 
 from treebrush.algorithms.clustering import suggestion
 from treebrush.algorithms.compute.threads import check_cancelled
-from treebrush.algorithms.region import Region
-from treebrush.algorithms.strokes import Strokes
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.gui.features.opening import open_paths
 from treebrush.gui.features.suggesting import Suggester
 from treebrush.project.editing import suggesting

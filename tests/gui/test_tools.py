@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication
 from scipy import ndimage
 
 from treebrush.algorithms import Segmenter
-from treebrush.algorithms.region import Region
+from treebrush.algorithms.data.region import Region
 from treebrush.gui.features import next_stroke
 
 Pen = QPointingDevice.PointerType

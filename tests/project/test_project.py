@@ -4,8 +4,8 @@ from pathlib import Path
 import numpy as np
 from sample_projects import full_project
 
-from treebrush.algorithms.settings import DEFAULTS
-from treebrush.algorithms.strokes import Strokes
+from treebrush.algorithms.data.settings import DEFAULTS
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.project.editing.history import History
 from treebrush.project.project import ImageEntry, PaintClass, Project
 

@@ -9,8 +9,8 @@ from scipy import ndimage
 from specimens import blobs, entry_for, photographed, project_of, scribbled, wrong
 
 from treebrush.algorithms import InputError, Segmenter, trainer
-from treebrush.algorithms.region import Region
-from treebrush.algorithms.strokes import Strokes
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.tiles import tiling
 from treebrush.algorithms.tuning.plan import DEFAULT_PLAN
 from treebrush.formats.image import Image, PixelSize
@@ -222,7 +222,7 @@ def test_an_image_is_measured_only_in_a_size_that_its_file_or_the_user_gave(shel
     for typed, alike in ((PixelSize(0.5, 0.5, "µm", "typed"), None), (PixelSize(1e3, 1e3, "nm", "typed"), stated)):
         project = project_of(replace(painted, pixel_size=typed), *images)
         assert [workbench.pixel_size(project, entry) for entry in project.images] == [typed, None, alike, other]
-        assert [workbench.subject(project, entry).zoom for entry in project.images[:3]] == [(1, 1)] * 3
+        assert [workbench.source(project, entry).zoom for entry in project.images[:3]] == [(1, 1)] * 3
 
 
 def test_painted_images_whose_channels_lie_in_another_order_teach_the_same(shelf):

@@ -10,8 +10,8 @@ from treebrush.algorithms.clustering.bands import without_bands
 from treebrush.algorithms.clustering.grid import Grid
 from treebrush.algorithms.clustering.suggestion import suggest_classes
 from treebrush.algorithms.compute.threads import Cancelled, cancellable, limit_threads
-from treebrush.algorithms.errors import InputError
-from treebrush.algorithms.region import Region
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.segmenter import Segmenter
 from treebrush.algorithms.studies.mosaics import colour_mosaic, grey_mosaic
 

@@ -7,18 +7,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from treebrush.algorithms.compute.planes import Planes
+from treebrush.algorithms.compute.padded import PaddedArray
+from treebrush.algorithms.data.settings import Settings, smoothing_of
 from treebrush.algorithms.field.combination import combine
 from treebrush.algorithms.field.edges import Edges
 from treebrush.algorithms.field.lines import STEPS
-from treebrush.algorithms.settings import Settings, smoothing_of
 
 
 def marginals(posteriors, graph, smoothing, guide=None, sensitivity=0.0):
     edges = Edges.none(posteriors.shape) if guide is None else Edges.of(guide, contrast=0.5)
     weights = [float(name == graph) for name in STEPS]
     chosen = Settings(smoothing=smoothing, edge_sensitivity=sensitivity, weights=weights, repetitions=1)
-    return combine(Planes.of(posteriors), edges, chosen).pixels
+    return combine(PaddedArray.of(posteriors), edges, chosen).pixels
 
 
 def chains(shape, graph):
@@ -92,4 +92,4 @@ def test_the_combination_is_the_weighted_sum_repeated():
     for _ in range(2):
         expected = sum(w * marginals(expected, g, 2 + o) for g, w, o in zip(STEPS, weights, offsets, strict=True))
     chosen = Settings(smoothing=2, smoothing_offsets=offsets, weights=weights, repetitions=2)
-    assert_allclose(combine(Planes.of(posteriors), Edges.none((9, 21)), chosen).pixels, expected, atol=1e-5)
+    assert_allclose(combine(PaddedArray.of(posteriors), Edges.none((9, 21)), chosen).pixels, expected, atol=1e-5)

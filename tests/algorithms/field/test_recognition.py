@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from treebrush.algorithms.data.settings import Settings
 from treebrush.algorithms.field.recognition import count_errors, thesis_settings, until_settled
-from treebrush.algorithms.settings import Settings
 from treebrush.algorithms.studies.gallery import settled_labels
 from treebrush.algorithms.studies.images import model_image
 

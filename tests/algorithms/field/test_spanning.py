@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from treebrush.algorithms.data.settings import GRAPH_SETS
 from treebrush.algorithms.field.spanning import spanning_tree
 from treebrush.algorithms.field.trees import ROOT
-from treebrush.algorithms.settings import GRAPH_SETS
 
 
 @pytest.mark.parametrize("name", GRAPH_SETS["trees"])

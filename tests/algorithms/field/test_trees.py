@@ -3,9 +3,9 @@ import pytest
 from enumeration import by_pixel, enumerated_marginals, random_posteriors
 from numpy.testing import assert_allclose
 
+from treebrush.algorithms.data.settings import GRAPH_SETS
 from treebrush.algorithms.field.spanning import spanning_tree
 from treebrush.algorithms.field.trees import ROOT, Tree, add_marginals
-from treebrush.algorithms.settings import GRAPH_SETS
 
 TREES = GRAPH_SETS["trees"]
 

@@ -3,12 +3,12 @@ import pytest
 from label_images import cells, scribbles
 from numpy.testing import assert_array_equal
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.labels.survey import Survey
 from treebrush.algorithms.labels.truth import truth_classes
 from treebrush.algorithms.labels.value_map import as_text, value_map
-from treebrush.algorithms.region import Region
-from treebrush.algorithms.strokes import Strokes
 
 ROWS, COLUMNS = np.indices((96, 128))
 INSIDE = cells() > 0

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.matching import collection
 from treebrush.algorithms.matching.collection import Collection
 from treebrush.algorithms.matching.thumbnails import thumbnail

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import entropy
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.matching import library as module
 from treebrush.algorithms.matching.centres import reduce
 from treebrush.algorithms.matching.enumeration import directed

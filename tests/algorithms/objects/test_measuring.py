@@ -7,7 +7,7 @@ from random_masks import ellipse, random_mask
 from scipy import ndimage
 from skimage.measure import label, regionprops
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.objects.measuring import measure
 from treebrush.algorithms.objects.options import CleanUp
 

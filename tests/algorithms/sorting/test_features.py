@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.ndimage import map_coordinates
 
 from treebrush.algorithms.compute.simd import LANES
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.objects.measuring import measure
 from treebrush.algorithms.sorting import patches
 from treebrush.algorithms.sorting.catalogue import (

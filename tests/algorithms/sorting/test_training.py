@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from treebrush.algorithms.compute.threads import Cancelled, cancellable
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.objects.measuring import measure
 from treebrush.algorithms.sorting import described, features
 from treebrush.algorithms.sorting.catalogue import FIRST_SIZE

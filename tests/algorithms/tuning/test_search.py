@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from treebrush.algorithms.errors import InputError
-from treebrush.algorithms.settings import Settings, q_of
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.settings import Settings, q_of
 from treebrush.algorithms.tuning.schemes import SCHEMES, q_grid, scheme_stages, setting_coordinate, weight_coordinate
 from treebrush.algorithms.tuning.search import coordinate_search
 

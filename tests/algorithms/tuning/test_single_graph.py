@@ -5,8 +5,8 @@ import pytest
 from enumeration import by_pixel, enumerated_marginals, random_posteriors
 from numpy.testing import assert_allclose
 
+from treebrush.algorithms.data.settings import q_of
 from treebrush.algorithms.field.spanning import spanning_tree
-from treebrush.algorithms.settings import q_of
 from treebrush.algorithms.tuning.single_graph import estimate_q, repeat_with_estimated_q, search_q
 
 

@@ -6,7 +6,7 @@ from scenes import discs, textures
 from scipy import ndimage
 
 from treebrush.algorithms import InputError, Segmenter, Settings
-from treebrush.algorithms.strokes import Strokes
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.tuning.folds import folds
 from treebrush.algorithms.tuning.plan import Plan
 from treebrush.algorithms.tuning.schemes import SCHEMES

@@ -17,8 +17,8 @@ import tifffile
 import zarr
 from numpy.testing import assert_allclose, assert_array_equal
 
-from treebrush.algorithms.errors import InputError
-from treebrush.algorithms.region import Region
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import Region
 from treebrush.formats.image import Image, PixelSize
 from treebrush.formats.images import AmbiguousImage, layout, list_images, read_image, read_slices
 

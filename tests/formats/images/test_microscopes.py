@@ -10,8 +10,8 @@ import tifffile
 from instrument_files import TRUTH, discs, imagej, micro_manager, ome_image, ome_xml, signed, with_companion
 from numpy.testing import assert_allclose, assert_array_equal
 
-from treebrush.algorithms.errors import InputError
-from treebrush.algorithms.region import Region
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import Region
 from treebrush.formats.image import AmbiguousImage, PixelSize
 from treebrush.formats.images import read_image, read_slices
 from treebrush.formats.strokes import read_mask

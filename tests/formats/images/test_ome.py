@@ -9,7 +9,7 @@ import tifffile
 import zarr
 from numpy.testing import assert_array_equal
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.image import AmbiguousImage, PixelSize
 from treebrush.formats.images import read_image
 from treebrush.formats.masks import write_mask

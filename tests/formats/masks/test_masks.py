@@ -16,9 +16,9 @@ import zarr
 from numpy.testing import assert_allclose, assert_array_equal
 from skimage.color import deltaE_ciede2000, rgb2lab
 
-from treebrush.algorithms.errors import InputError
-from treebrush.algorithms.region import Region
-from treebrush.algorithms.strokes import Strokes
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.formats.image import Image, PixelSize
 from treebrush.formats.images import read_image, read_slices
 from treebrush.formats.masks import writing as masks

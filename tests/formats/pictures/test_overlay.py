@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 from skimage.measure import label, regionprops
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.image import PixelSize
 from treebrush.formats.legend import Legend
 from treebrush.formats.pictures.contact_sheet import COLUMNS, ROWS, thumbnail, write_contact_sheets

@@ -13,7 +13,7 @@ import tifffile
 from numpy.testing import assert_array_equal
 from roifile import ROI_TYPE, ImagejRoi, roiwrite
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.objects.measuring import measure
 from treebrush.formats.image import GeoReference, Image
 from treebrush.formats.images import read_image

@@ -10,7 +10,7 @@ import tifffile
 from label_images import cells, scribbles
 from numpy.testing import assert_array_equal
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.image import Image
 from treebrush.formats.images import read_image
 from treebrush.formats.masks import write_mask

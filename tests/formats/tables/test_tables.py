@@ -4,7 +4,7 @@ import io
 import numpy as np
 import pytest
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.tables.csv_file import print_table, write_table
 
 

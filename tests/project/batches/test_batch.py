@@ -16,9 +16,9 @@ from numpy.testing import assert_array_equal
 from specimens import blobs, loaded, photographed, saved, scribbled, wrong
 
 from treebrush.algorithms import InputError, Settings
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.objects.cleanup import clean
 from treebrush.algorithms.objects.options import CleanUp
-from treebrush.algorithms.strokes import Strokes
 from treebrush.algorithms.tiles import tiling
 from treebrush.formats.image import Image, PixelSize
 from treebrush.formats.images import read_image

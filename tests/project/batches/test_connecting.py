@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.project.batches.applying import connected
 
 distributed = pytest.importorskip("distributed")

@@ -14,7 +14,7 @@ from numpy.testing import assert_array_equal
 from specimens import entry_for, loaded, photographed, project_of, saved, scribbled, wrong
 
 from treebrush.algorithms import InputError
-from treebrush.algorithms.strokes import Strokes
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.formats.image import Image, PixelSize
 from treebrush.formats.model_file import Exclusion
 from treebrush.main import main

@@ -1,6 +1,6 @@
 import pytest
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.project.editing.calibration import size_from_bar
 
 

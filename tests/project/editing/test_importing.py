@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from treebrush.algorithms.strokes import Strokes
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.formats.strokes.imported import ImportedStrokes
 from treebrush.project.editing.importing import with_imported
 from treebrush.project.project import ImageEntry, PaintClass, Project

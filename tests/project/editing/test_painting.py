@@ -3,9 +3,9 @@ import pytest
 from scipy import ndimage
 from skimage.measure import points_in_poly
 
-from treebrush.algorithms.errors import InputError
-from treebrush.algorithms.region import Region
-from treebrush.algorithms.strokes import Strokes
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.project.editing.painting import flood, line, paint, polygon
 
 SHAPE = (300, 400)

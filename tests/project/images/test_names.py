@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.ledger import Ledger
 from treebrush.project.batches.receipts import Receipts
 from treebrush.project.images.names import images_of

@@ -12,7 +12,7 @@ from particles import DISCS, EXAMPLES, KINDS, NEEDLES, PARTICLE, RING, SPECK, bo
 from skimage import measure
 
 from treebrush.algorithms.compute.threads import Cancelled, cancellable, check_cancelled
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.objects.options import CleanUp
 from treebrush.algorithms.tiles import tiling
 from treebrush.project.project import ImageEntry, ObjectExample

@@ -4,10 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.objects.options import CleanUp
-from treebrush.algorithms.region import Region
-from treebrush.algorithms.strokes import Strokes
 from treebrush.formats.image import PixelSize
 from treebrush.project.editing.calibration import size_from_bar, typed_size
 from treebrush.project.results.finishing import Finish, finished

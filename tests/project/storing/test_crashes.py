@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from sample_projects import many_images
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 from treebrush.project.storing.project_file import Document, load_project, save_project
 from treebrush.project.storing.recovery import Recovery, leftovers
 

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 from sample_projects import box, full_project, many_images, painted, write_image
 
-from treebrush.algorithms.errors import InputError
-from treebrush.algorithms.strokes import TILE
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.strokes import TILE
 from treebrush.project.images.sources import open_source
 from treebrush.project.project import ImageEntry, Project
 from treebrush.project.storing import project_file

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from sample_projects import box, full_project, many_images, painted, write_image
 
-from treebrush.algorithms.errors import InputError
-from treebrush.algorithms.region import Region
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import Region
 from treebrush.project.project import LAYERS, ImageEntry, Project
 from treebrush.project.storing import recovery as module
 from treebrush.project.storing.project_file import Document, read_document, write_document

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from treebrush.algorithms.brightness import Exposure, matched
 from treebrush.algorithms.compute.memo import Memo
-from treebrush.algorithms.errors import InputError
-from treebrush.algorithms.region import size_text
-from treebrush.algorithms.strokes import Strokes
-from treebrush.algorithms.subject import Sheet, Subject
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import size_text
+from treebrush.algorithms.data.source import ImageSource, LabelledSlice
+from treebrush.algorithms.data.strokes import Strokes
+from treebrush.algorithms.features.brightness import Exposure, matched
 from treebrush.algorithms.training.colourist import COLOURING_SHEETS
 from treebrush.formats.image import Image
 from treebrush.formats.traits import Traits
@@ -31,7 +31,7 @@ class Standard:
 
 
 class OpenImages:
-    """The few that were used last. Any thread may call, since a subject is read wherever it is handed."""
+    """The few that were used last. Any thread may call, since a source is read wherever it is handed."""
 
     def __init__(self, open_image: Callable[[ImageEntry], Image]) -> None:
         self._open, self._memo, self._lock = open_image, Memo(OPEN_IMAGES), threading.Lock()
@@ -41,7 +41,7 @@ class OpenImages:
             return self._memo(entry.id, entry.source, lambda: opened or self._open(entry), 1)
 
 
-class Subjects:
+class StandardisedImages:
     """One thread at a time."""
 
     def __init__(self, open_image: Callable[[ImageEntry], Image]) -> None:
@@ -74,8 +74,8 @@ class Subjects:
         """Before any matching."""
         conversion = Conversion.of(self._fitting(entry), standard.traits, any_depth=True)
         excluded = self.excluded(entry, standard)
-        subject, inputs = self._converted(entry, conversion, excluded), (entry.source, conversion, excluded)
-        return self._memo(("exposure", entry.id, plane), inputs, partial(Exposure.of, subject, plane))
+        source, inputs = self._converted(entry, conversion, excluded), (entry.source, conversion, excluded)
+        return self._memo(("exposure", entry.id, plane), inputs, partial(Exposure.of, source, plane))
 
     def _fitting(self, entry: ImageEntry) -> Outline:
         outline = self.outline(entry)
@@ -87,32 +87,34 @@ class Subjects:
                 )
         return outline
 
-    def sheets(self, project: Project) -> list[Sheet]:
-        def gather() -> list[Sheet]:
+    def slices(self, project: Project) -> list[LabelledSlice]:
+        def gather() -> list[LabelledSlice]:
             standard, painted = self.standard(project), (entry for entry in project.images if entry.strokes)
-            subjects = ((self.subject(entry, standard), entry.strokes) for entry in painted)
-            return [Sheet(subject, plane, planes[plane]) for subject, planes in subjects for plane in sorted(planes)]
+            sources = ((self.source(entry, standard), entry.strokes) for entry in painted)
+            return [
+                LabelledSlice(source, plane, planes[plane]) for source, planes in sources for plane in sorted(planes)
+            ]
 
-        return self._memo("sheets", (project.images, project.match_brightness), gather)
+        return self._memo("slices", (project.images, project.match_brightness), gather)
 
     def outline(self, entry: ImageEntry) -> Outline:
         inputs = entry.source, entry.pixel_size
         return self._memo(("outline", entry.id), inputs, lambda: Outline.of(self.images.get(entry), entry.pixel_size))
 
-    def subject(self, entry: ImageEntry, standard: Standard) -> Subject:
+    def source(self, entry: ImageEntry, standard: Standard) -> ImageSource:
         """The same object as long as the same pixels are read the same way, since features are kept by it."""
         usual, excluded = standard.exposure, self.excluded(entry, standard)
         conversion = Conversion.of(self._fitting(entry), standard.traits, any_depth=bool(usual))
 
-        def make() -> Subject:
-            subject = self._converted(entry, conversion, excluded)
-            return matched(subject, usual) if usual else subject
+        def make() -> ImageSource:
+            source = self._converted(entry, conversion, excluded)
+            return matched(source, usual) if usual else source
 
-        return self._memo(("subject", entry.id), (entry.source, conversion, usual, excluded), make)
+        return self._memo(("source", entry.id), (entry.source, conversion, usual, excluded), make)
 
-    def _converted(self, entry: ImageEntry, conversion: Conversion, excluded: Strokes | None) -> Subject:
+    def _converted(self, entry: ImageEntry, conversion: Conversion, excluded: Strokes | None) -> ImageSource:
         # The memo keeps this reader, so it must hold neither `self`, which would be a cycle, nor the strokes.
         images, link = self.images, ImageEntry(entry.path, entry.options, id=entry.id)
-        return conversion.subject(
+        return conversion.source(
             self.outline(entry), lambda region, plane: images.get(link).read(region, plane), excluded
         )

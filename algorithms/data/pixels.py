@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from treebrush.algorithms.arrays import Array
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.errors import InputError
 
 
 def real_pixels(image: ArrayLike) -> Array:

@@ -7,9 +7,9 @@ from functools import cache
 import cv2
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
-from treebrush.algorithms.region import Region
-from treebrush.algorithms.subject import Subject
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.source import ImageSource
 
 # These lie inside the darkest and the brightest phase, so they hardly move when the phases' shares do.
 QUANTILES = 0.02, 0.98
@@ -27,10 +27,10 @@ class Exposure:
     coarseness: float  # the share of the deviation that blurring leaves; of several planes, the least
 
     @classmethod
-    def of(cls, subject: Subject, plane: int) -> "Exposure":
-        channels = (each[np.isfinite(each)].astype(np.float64) for each in subject.sample(plane)[:, 0].T)
+    def of(cls, source: ImageSource, plane: int) -> "Exposure":
+        channels = (each[np.isfinite(each)].astype(np.float64) for each in source.sample(plane)[:, 0].T)
         dark, bright = np.array([np.quantile(each, QUANTILES) if len(each) else (0, 0) for each in channels]).T
-        return cls(tuple(dark.tolist()), tuple(bright.tolist()), _coarseness(subject, plane))
+        return cls(tuple(dark.tolist()), tuple(bright.tolist()), _coarseness(source, plane))
 
     @classmethod
     def usual(cls, planes: Sequence["Exposure"]) -> "Exposure":
@@ -46,22 +46,22 @@ class Exposure:
         return gain, np.where(varied, self.dark - gain * own.dark, 0)
 
 
-def matched(subject: Subject, usual: Exposure) -> Subject:
+def matched(source: ImageSource, usual: Exposure) -> ImageSource:
     """With each plane brought to the usual exposure, unless it seems to show only one phase."""
-    correction = cache(lambda plane: usual.correction(Exposure.of(subject, plane)))
+    correction = cache(lambda plane: usual.correction(Exposure.of(source, plane)))
 
     def read(region: Region, plane: int) -> Array:
         gain, offset = correction(plane)
-        return (subject.read(region, plane) * gain + offset).astype(np.float32)
+        return (source.read(region, plane) * gain + offset).astype(np.float32)
 
-    return replace(subject, read=read)
+    return replace(source, read=read)
 
 
-def _coarseness(subject: Subject, plane: int) -> float:
+def _coarseness(source: ImageSource, plane: int) -> float:
     """Near 1 where phases differ in tone, and small for noise or fine texture. A large plane counts as 1."""
-    if not subject.readable:
+    if not source.readable:
         return 1.0
-    pixels = subject.read(Region.whole(subject.shape), plane)
+    pixels = source.read(Region.whole(source.shape), plane)
     tones = np.asarray(sum(np.moveaxis(pixels, -1, 0), np.float32(0)))
     if not (known := np.isfinite(tones)).any():
         return 0.0

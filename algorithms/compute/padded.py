@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
 from treebrush.algorithms.compute.buffers import aligned
 from treebrush.algorithms.compute.kernels import kernel
 from treebrush.algorithms.compute.threads import parallel_map, spans
+from treebrush.algorithms.data.arrays import Array
 
 MARGIN = 16
 BLOCK = 32  # a row holds a whole number of these
@@ -22,17 +22,17 @@ JOB_PIXELS = 1 << 16  # small enough to share out evenly and to cancel soon
 
 
 @dataclass(frozen=True, eq=False)
-class Planes:
+class PaddedArray:
     data: Array
     width: int
 
     @classmethod
-    def empty(cls, shape: tuple[int, ...], count: int, dtype: Any = np.float32) -> "Planes":
+    def empty(cls, shape: tuple[int, ...], count: int, dtype: Any = np.float32) -> "PaddedArray":
         """Uninitialised, margins included."""
         return cls(aligned((shape[0], count, math.ceil(shape[1] / BLOCK) * BLOCK + 2 * MARGIN), dtype), shape[1])
 
     @classmethod
-    def of(cls, pixels: Array, dtype: Any = np.float32) -> "Planes":
+    def of(cls, pixels: Array, dtype: Any = np.float32) -> "PaddedArray":
         """A copy of an (H, W, planes) array."""
         planes = cls.empty(pixels.shape, pixels.shape[2], dtype)
         planes.pixels[...] = pixels

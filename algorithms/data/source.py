@@ -7,9 +7,9 @@ from itertools import product
 
 import numpy as np
 
-from treebrush.algorithms.arrays import Array
-from treebrush.algorithms.region import Region
-from treebrush.algorithms.strokes import Strokes
+from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.strokes import Strokes
 
 WHOLE_PIXELS = 20_000_000  # a larger plane is never read in one piece
 WHOLE_VALUES = 1 << 29
@@ -19,7 +19,7 @@ SLICES_IN_REACH = 3  # on each side, when voxels are cubes
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class ImageSource:
     shape: tuple[int, int]
     channels: int
     rgb: bool
@@ -30,7 +30,7 @@ class Subject:
     zoom: tuple[float, float] = (1.0, 1.0)  # the model's pixels for each of the image's, down and across
 
     @classmethod
-    def of(cls, image: Array, rgb: bool = False) -> "Subject":
+    def of(cls, image: Array, rgb: bool = False) -> "ImageSource":
         """From an (H, W, C) array."""
         height, width, channels = image.shape
         return cls((height, width), channels, rgb, lambda region, _: image[region.slices])
@@ -74,9 +74,9 @@ class Subject:
 
 
 @dataclass(frozen=True)
-class Sheet:
+class LabelledSlice:
     """One plane of an image, and what is painted on it."""
 
-    subject: Subject
+    source: ImageSource
     plane: int
     strokes: Strokes

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, fields
 from numbers import Real
 from typing import Any
 
-from treebrush.algorithms.errors import InputError
+from treebrush.algorithms.data.errors import InputError
 
 GRAPH_SETS = {
     "lines": ("rows", "columns", "falling diagonals", "rising diagonals"),

@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from treebrush.algorithms.arrays import Labels
-from treebrush.algorithms.errors import InputError
-from treebrush.algorithms.region import Region
+from treebrush.algorithms.data.arrays import Labels
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import Region
 
 TILE = 128
 HIGHEST_CLASS = 65535
