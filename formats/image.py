@@ -114,6 +114,8 @@ class Image:
     placement: Placement = UNPLACED
     value_calibration: ValueCalibration | None = None  # what `read` has applied to the file's samples
     as_of: str | None = None  # the release as of which it was read, if not this one
+    frame_interval: float | None = None  # in seconds, where it has frames and its file says
+    wavelengths: tuple[float, ...] = ()  # of each band's centre in nanometres, where its file gives them all
 
     @classmethod
     def from_array(
@@ -126,6 +128,8 @@ class Image:
         stack_axes: str = "",
         pixel_size: PixelSize | None = None,
         geo: GeoReference | None = None,
+        frame_interval: float | None = None,
+        wavelengths: Sequence[float] = (),
     ) -> "Image":
         """From (H, W) or (H, W, C), after one more axis for each of `stack_axes`. Three uint8 channels are RGB."""
         pixels, depth = np.asarray(array), len(stack_axes)
@@ -149,6 +153,8 @@ class Image:
             pixels.shape[:depth],
             pixel_size,
             geo,
+            frame_interval=frame_interval,
+            wavelengths=tuple(wavelengths),
         )
 
     @property

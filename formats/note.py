@@ -18,6 +18,7 @@ class Note:
     channel_names: tuple[str, ...] = ()
     pixel_size: PixelSize | None = None
     geo: GeoReference | None = None
+    frame_interval: float | None = None
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), default=float)
@@ -42,4 +43,5 @@ class Note:
             tuple(map(str, fields["channel_names"])),
             size,
             geo,
+            float(fields.get("frame_interval") or 0) or None,
         )

@@ -1,6 +1,9 @@
-"""Pixel sizes as files spell them."""
+"""Lengths and times as files spell them."""
 
 import math
+import statistics
+from collections.abc import Iterable
+from itertools import pairwise
 
 from treebrush.formats.image import PixelSize
 
@@ -24,8 +27,18 @@ _SPELLINGS = {
     "a": "Å",
     "feet": "ft",
 }
+SECONDS = {
+    **dict.fromkeys(("ns", "nanosecond"), 1e-9),
+    **dict.fromkeys(("µs".casefold(), "us", "usec", "microsecond"), 1e-6),
+    **dict.fromkeys(("ms", "msec", "millisecond"), 1e-3),
+    **dict.fromkeys(("s", "sec", "second"), 1.0),
+    **dict.fromkeys(("min", "minute"), 60.0),
+    **dict.fromkeys(("h", "hr", "hour"), 3600.0),
+    **dict.fromkeys(("d", "day"), 86400.0),
+}
 MICRO_MANAGER = "Micro-Manager"  # as the source of a pixel size
 CENTIMETRE = 10_000  # in µm
+SHORTEST_LIGHT = 100  # nm
 INCH = 0.0254
 # Converters turn a print resolution into a "calibration"; no instrument's pixel is exactly one of these.
 PRINT_DPI = (72, 96, 150, 300)
@@ -52,3 +65,32 @@ def converted(length: float | None, spelling: str, wanted: str) -> float | None:
     if length is None or unit is None or target is None:
         return None
     return length if unit == target else length * METRES[unit] / METRES[target]
+
+
+def seconds(duration: float | None, spelling: str = "s") -> float | None:
+    """None unless it is a real duration in a known unit."""
+    word = spelling.strip().casefold()
+    factor = SECONDS.get(word) or SECONDS.get(word.removesuffix("s"))
+    return float(duration * factor) if duration and factor and 0 < duration < math.inf else None
+
+
+def typical_step(places: Iterable[float]) -> float | None:
+    """Returns the median distance between neighbours among times or positions, which a pause or a gap leaves alone."""
+    steps = [abs(after - before) for before, after in pairwise(places)]
+    return float(statistics.median(steps)) or None if steps else None
+
+
+def nanometres(wavelength: float, spelling: str | None) -> float:
+    """Returns 0 for what is no wavelength. Without a unit, a small number can only be in micrometres."""
+    if not spelling or spelling.strip().casefold() == "unknown":
+        spelling = "µm" if wavelength < SHORTEST_LIGHT else "nm"
+    return round(converted(wavelength, spelling, "nm") or 0, 6)
+
+
+def number(text: object) -> float:
+    """Returns a number as a header spells it, perhaps with a decimal comma, and 0 for anything else."""
+    try:
+        value = float(str(text).replace(",", "."))
+    except ValueError:
+        return 0.0
+    return value if math.isfinite(value) else 0.0

@@ -57,6 +57,7 @@ def shown_image(raster: Raster, path: Path, pages: Pages | None, old: bool = Fal
     names = default_channel_names(channels, is_rgb)
     if not is_rgb and (raster.channel_names or raster.note):
         names = stored.channel_names[:channels]
+    stored = replace(stored, wavelengths=stored.wavelengths[:channels])
     return replace(stored, dtype=dtype, stored_dtype=corner.dtype, channel_names=names, readers=readers, is_rgb=is_rgb)
 
 

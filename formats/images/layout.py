@@ -78,6 +78,9 @@ def stored_image(raster: Raster, path: Path, pages: Pages | None) -> tuple[Image
     image = Image(path, (height, width), dtype, dtype, names, readers, False, stack_axes, stack_shape, size, geo)
     image = replace(image, parts=raster.parts, sidecars=raster.sidecars, placement=raster.placement)
     image = replace(image, orientation=orientation, flipped_in_fiji=raster.flipped_in_fiji)
+    interval = (note.frame_interval or raster.frame_interval) if "T" in stack_axes else None
+    wavelengths = raster.wavelengths if len(raster.wavelengths) == channels and all(raster.wavelengths) else ()
+    image = replace(image, frame_interval=interval, wavelengths=wavelengths)
     # An offset for the sign is only how the numbers are stored, so it is undone for class numbers too.
     calibration = raster.value_calibration
     return calibrated(image, calibration) if calibration and calibration.is_signed else image, whole

@@ -13,7 +13,7 @@ from treebrush.formats.images.arrays import array_raster
 from treebrush.formats.images.raster import Pages, Raster
 from treebrush.formats.note import NOTE_KEY, Note
 from treebrush.formats.reading import check_chunk
-from treebrush.formats.units import converted, measured
+from treebrush.formats.units import converted, measured, seconds
 
 AXIS_TYPES = {"channel": "C", "time": "T"}
 NAMED_AXES = tuple("TCZYX")
@@ -42,6 +42,8 @@ def read_zarr(path: Path, pages: Pages | None, dataset: str | None, old: bool = 
     placed = _placed_axes(node, (multiscale["datasets"][finest], multiscale), axes, letters)
     size, placement = _pixel_size(placed), Placement(zarr_axes=placed)
     raster = Raster(levels, letters, channel_names=names, pixel_size=size, placement=placement)
+    intervals = (seconds(axis.scale, axis.unit or "") for axis in placed if axis.letter == "T")
+    raster = replace(raster, frame_interval=next(intervals, None))
     if levels[0].dtype == np.uint8 and tuple(name.title() for name in names) == RGB_NAMES:
         raster = replace(raster, colour="rgb")
     return replace(raster, note=Note.from_json(node.attrs[NOTE_KEY])) if NOTE_KEY in node.attrs else raster

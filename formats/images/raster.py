@@ -45,6 +45,8 @@ class Raster:
     lossy: bool = False
     channel_names: tuple[str, ...] = ()
     pixel_size: PixelSize | None = None
+    frame_interval: float | None = None  # in seconds
+    wavelengths: tuple[float, ...] = ()  # in nanometres
     geo: GeoReference | None = None
     note: Note | None = None
     parts: tuple[Path, ...] = ()

@@ -79,6 +79,8 @@ def read_tiff(path: Path, dataset: str | None = None, old: bool = False) -> Rast
             lossy=page.compression in JPEG,
             channel_names=tiff_metadata.channel_names(described, ome),
             pixel_size=tiff_metadata.pixel_size(described, page, ome),
+            frame_interval=tiff_metadata.frame_interval(described, ome),
+            wavelengths=tiff_metadata.wavelengths(described, ome),
             geo=geo,
             note=Note.from_json(note) if isinstance(note, str) and note.startswith('{"names"') else None,
             sidecars=(companion,) if companion else (),

@@ -13,7 +13,16 @@ import tifffile
 
 from treebrush.formats.image import PixelSize
 from treebrush.formats.images.tiff_series import Choice
-from treebrush.formats.units import CENTIMETRE, MICRO_MANAGER, converted, measured
+from treebrush.formats.units import (
+    CENTIMETRE,
+    MICRO_MANAGER,
+    converted,
+    measured,
+    nanometres,
+    number,
+    seconds,
+    typical_step,
+)
 from treebrush.formats.value_calibration import ValueCalibration
 
 OME_DEFAULT_UNIT = "µm"
@@ -57,15 +66,15 @@ def ome_images(file: Any) -> list[ElementTree.Element]:
 
 def ome_pixels(file: Any, choice: Choice) -> ElementTree.Element | None:
     """Of one series. tifffile makes none of an image without data, so the two lists need not line up."""
-    number = choice.number
-    if file.series[number].kind == "mmstack":  # all its positions have one pixel size and the same channels
+    series = file.series[choice.number]
+    if series.kind == "mmstack":  # all its positions have one pixel size and the same channels
         return next(iter(ome_images(file)), None)
-    if file.series[number].kind != "ome":
+    if series.kind != "ome":
         return None
     images = ElementTree.fromstring(file.ome_metadata).findall("{*}Image/{*}Pixels/{*}TiffData/../..")
     if len(images) == len(file.series):
-        return images[number].find("{*}Pixels")
-    named = [image for image in images if image.get("Name") == file.series[number].name]
+        return images[choice.number].find("{*}Pixels")
+    named = [image for image in images if image.get("Name") == series.name]
     return named[0].find("{*}Pixels") if len(named) == 1 else None
 
 
@@ -84,6 +93,36 @@ def channel_names(file: Any, ome: ElementTree.Element | None) -> tuple[str, ...]
     items = (item for item in gdal_items(file) if item.get("role") == "description")
     names = {item.get("sample"): unescape(item.text or "") for item in items}
     return tuple(names.get(str(band), "") for band in range(file.pages.first.samplesperpixel)) if names else ()
+
+
+def wavelengths(file: Any, ome: ElementTree.Element | None) -> tuple[float, ...]:
+    """In nanometres, with 0 for a band that has none."""
+    if ome is not None:
+        stated = [
+            (each.get("EmissionWavelength"), each.get("EmissionWavelengthUnit")) for each in ome.findall("{*}Channel")
+        ]
+    else:
+        items = {(item.get("sample"), item.get("name", "").lower()): item.text for item in gdal_items(file)}
+        stated = [
+            (centre, "µm")
+            if (centre := items.get((band, "central_wavelength_um")))
+            else (
+                items.get((band, "wavelength")),
+                items.get((band, "wavelength_units")) or items.get((band, "wavelength_unit")),
+            )
+            for band in map(str, range(file.pages.first.samplesperpixel if items else 0))
+        ]
+    return tuple(nanometres(number(length), unit) for length, unit in stated)
+
+
+def frame_interval(file: Any, ome: ElementTree.Element | None) -> float | None:
+    if ome is None:
+        fields = file.imagej_metadata or {}
+        return seconds(number(fields.get("finterval")), str(fields.get("tunit", "s")))
+    planes = (each for each in ome.findall("{*}Plane[@DeltaT]") if each.get("TheZ") == each.get("TheC") == "0")
+    times = sorted(seconds(number(each.get("DeltaT")), each.get("DeltaTUnit", "s")) or 0 for each in planes)
+    # The planes' own times come first, since Micro-Manager states the interval that was asked for.
+    return typical_step(times) or seconds(number(ome.get("TimeIncrement")), ome.get("TimeIncrementUnit", "s"))
 
 
 def value_calibration(file: Any, page: Any) -> ValueCalibration | None:

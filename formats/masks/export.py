@@ -32,12 +32,12 @@ class Export:
         names = {int(number): name for number, name in names.items()}
         colours = {int(number): colours.get(number) or class_colour(number) for number in sorted({*names, *colours})}
         dtype = np.dtype(np.uint8 if highest < PALETTE_SIZE else np.uint16)
-        note = Note(names, colours, (), like.pixel_size, like.geo)
+        note = Note(names, colours, (), like.pixel_size, like.geo, like.frame_interval)
         return cls("classes", like.shape, like.stack_axes, like.stack_shape, dtype, note, like.placement)
 
     @classmethod
     def of_values(cls, like: Image, dtype: type[np.generic], channel_names: Sequence[str] = ()) -> "Export":
-        note = Note({}, {}, tuple(channel_names), like.pixel_size, like.geo)
+        note = Note({}, {}, tuple(channel_names), like.pixel_size, like.geo, like.frame_interval)
         return cls("values", like.shape, like.stack_axes, like.stack_shape, np.dtype(dtype), note, like.placement)
 
     @property

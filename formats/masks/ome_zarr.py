@@ -125,6 +125,8 @@ def _placed_axis(export: Export, letter: str) -> ZarrAxis:
     """As the image has it. With another pixel size, it starts as many pixels from the origin."""
     stated = (axis for axis in export.placement.zarr_axes if axis.letter == letter != "C" and axis.scale)
     axis, size = next(stated, ZarrAxis(letter, 1.0, 0.0, None)), export.note.pixel_size
+    if letter == "T" and export.note.frame_interval and not axis.unit:
+        return ZarrAxis(letter, export.note.frame_interval, 0.0, "second")
     length = size and size.unit in UNIT_WORDS and {"X": size.x, "Y": size.y, "Z": size.z}.get(letter)
     if not (size and length):
         return axis

@@ -84,6 +84,8 @@ def _imagej(export: Export) -> dict[str, Any]:
         unit = "".join(c if c.isascii() and c.isprintable() else f"\\u{ord(c):04X}" for c in size.unit)
         fields = {"unit": "micron" if size.unit == "µm" else unit, **({"spacing": size.z} if size.z else {})}
         options = {"resolution": (1 / size.x, 1 / size.y), "resolutionunit": "NONE"}
+    if export.note.frame_interval and "T" in export.stack_axes:
+        fields["finterval"] = export.note.frame_interval
     shape = (*export.stack_shape, export.channels, *export.shape)
     if export.kind == "classes":
         fields["mode"] = "color"
