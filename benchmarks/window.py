@@ -28,10 +28,10 @@ from PySide6.QtCore import QEventLoop, QPoint, QSettings, Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from treebrush.gui.actions.opening import open_paths
 from treebrush.gui.app import launch
-from treebrush.gui.features.opening import open_paths
-from treebrush.gui.widgets.thumbnails import Strip
-from treebrush.gui.widgets.tuning_plots import TuningPlots
+from treebrush.gui.panels.thumbnails import Strip
+from treebrush.gui.panels.tuning_plots import TuningPlots
 from treebrush.gui.window import FIRST_SIZE, Window
 from treebrush.resources.samples import SAMPLES
 
@@ -84,10 +84,10 @@ def stroke(window: Window, height: float) -> tuple[list[float], list[float]]:
         ticks.append(now := time.perf_counter())
         due = [moves.popleft() for _ in range(sum(when <= now for when, _ in moves))]
         if due:
-            before = session.request
+            before = session.results.request
             QTest.mouseMove(handle, due[-1][1], 0)  # Qt merges the moves that waited, as here
-            if session.request is not before:
-                unanswered.extend((when, session.request.number) for when, _ in due)
+            if session.results.request is not before:
+                unanswered.extend((when, session.results.request.number) for when, _ in due)
 
     def on_screen(number: int) -> None:
         while unanswered and unanswered[0][1] <= number:
@@ -118,7 +118,7 @@ def time_opening(window: Window, path: Path) -> float:
     run_until(lambda: any(frames))
     seconds = time.perf_counter() - start
     canvas.painted.disconnect(painted)
-    run_until(lambda: session.idle and not session.warming_up)
+    run_until(lambda: session.idle and not session.results.warming_up)
     return seconds
 
 

@@ -7,20 +7,20 @@ import sys
 import threading
 from pathlib import Path
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QStandardPaths, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
 from treebrush.algorithms.features import dino
+from treebrush.gui.actions.opening import open_paths
+from treebrush.gui.actions.recovery import offer_leftovers
+from treebrush.gui.child_process import ChildProcess
 from treebrush.gui.errors import start_log
-from treebrush.gui.features import FEATURES
-from treebrush.gui.features.opening import open_paths
-from treebrush.gui.features.recovery import offer_leftovers
-from treebrush.gui.threads.apart import Apart
-from treebrush.gui.threads.background import QUEUED
+from treebrush.gui.plugins import PLUGINS
 from treebrush.gui.window import Window
 
 # The GUI thread waits up to this long for the GIL each time NumPy or Qt lets go of it. The default is 5 ms.
 SWITCH_SECONDS = 0.0002
+LOG_NAME = "treebrush.log"
 COLLECT_MILLISECONDS = 1000
 FULL_COLLECTION_EVERY = 20
 
@@ -37,13 +37,13 @@ def run(paths: list[Path]) -> int:
 def launch(paths: list[Path]) -> Window:
     """Set up the process and show the window, short of running the event loop."""
     set_up_process()
-    start_log()
-    window = Window(FEATURES)
+    start_log(Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.AppLocalDataLocation), LOG_NAME))
+    window = Window(PLUGINS)
     sys.excepthook = lambda kind, error, trace: window.session.report(error)
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGINT, lambda number, frame: QTimer.singleShot(0, window.close))
     _collect_when_idle(window)
-    dino.run_by(Apart().call)  # its process ends with this one
+    dino.run_by(ChildProcess().call)  # its process ends with this one
     window.show()
     open_paths(window, paths)
     offer_leftovers(window)
@@ -69,7 +69,7 @@ def _collect_when_idle(window: Window) -> None:
 
     def collect() -> None:
         nonlocal ticks, modules
-        if QApplication.mouseButtons() == Qt.MouseButton.NoButton and not window.canvas.dragging:
+        if QApplication.mouseButtons() == Qt.MouseButton.NoButton and not window.session.dragging:
             ticks += 1
             if len(sys.modules) > modules:  # a library's objects live for good, and walking them takes many frames
                 modules = len(sys.modules)
@@ -82,7 +82,7 @@ def _collect_when_idle(window: Window) -> None:
         gc.collect()
         gc.freeze()
 
-    window.session.worker.forgot.connect(collect_all, QUEUED)
+    window.session.worker.forgot.connect(collect_all)
     timer = QTimer(window, interval=COLLECT_MILLISECONDS)
     timer.timeout.connect(collect)
     timer.start()

@@ -5,25 +5,31 @@ from contextlib import suppress
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-from PySide6.QtCore import QStandardPaths
-
 from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.image import AmbiguousImage
 
+LOGGER = logging.getLogger("treebrush")
 LOG_BYTES = 1_000_000
 
 
-def log_path() -> Path:
-    return Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.AppLocalDataLocation), "treebrush.log")
-
-
-def start_log() -> None:
-    """Without a writable folder, Python's logging falls back on the terminal."""
+def start_log(path: Path) -> None:
+    """Log into this file. Without a writable folder, Python's logging falls back on the terminal."""
     with suppress(OSError):
-        log_path().parent.mkdir(parents=True, exist_ok=True)
-        handler = RotatingFileHandler(log_path(), maxBytes=LOG_BYTES, backupCount=1, encoding="utf-8", errors="replace")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        handler = RotatingFileHandler(path, maxBytes=LOG_BYTES, backupCount=1, encoding="utf-8", errors="replace")
         handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
-        logging.getLogger("treebrush").addHandler(handler)
+        LOGGER.addHandler(handler)
+
+
+def log_place() -> str:
+    return next(
+        (each.baseFilename for each in LOGGER.handlers if isinstance(each, logging.FileHandler)), "the terminal"
+    )
+
+
+def log(error: BaseException) -> None:
+    if not isinstance(error, InputError):
+        LOGGER.error("Unexpected error", exc_info=error)
 
 
 def explain(error: BaseException) -> str:
@@ -35,4 +41,4 @@ def explain(error: BaseException) -> str:
         return f"{error.filename}: {error.strerror}."
     if isinstance(error, MemoryError):
         return "There is not enough memory for this. Your work is kept; close other programs or use a smaller image."
-    return f"Something went wrong, but your work is kept. {type(error).__name__}: {error}. Details: {log_path()}"
+    return f"Something went wrong, but your work is kept. {type(error).__name__}: {error}. Details: {log_place()}"

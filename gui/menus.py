@@ -1,4 +1,4 @@
-"""The menu bar. Features add their actions to named groups, so the order of the features does not matter."""
+"""The menu bar. Plugins add their actions to named groups, so the plugins' order does not matter."""
 
 from collections.abc import Callable, Sequence
 from typing import cast

@@ -1,4 +1,4 @@
-"""The main window: an empty frame, and the places where features plug into it."""
+"""The main window: an empty frame, and the places where plugins add to it."""
 
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -20,9 +20,9 @@ from treebrush.gui import dialogs, theme
 from treebrush.gui.canvas.interaction import InteractiveCanvas
 from treebrush.gui.canvas.tool import Tool
 from treebrush.gui.canvas.view import View
+from treebrush.gui.event_loop import Dispatcher
 from treebrush.gui.menus import Menus
-from treebrush.gui.state.analysing import LiveAnalysis
-from treebrush.gui.state.session import Session
+from treebrush.gui.session import Session
 from treebrush.gui.widgets.controls import column, holder, spacer
 from treebrush.gui.widgets.notice import Notice
 from treebrush.project.storing.project_file import Document
@@ -42,13 +42,12 @@ class Window(QMainWindow):
     recent_changed = Signal()
     closed = Signal()  # the user has agreed; the session's threads end next
 
-    def __init__(self, features: Iterable[Callable[["Window"], None]]) -> None:
+    def __init__(self, plugins: Iterable[Callable[["Window"], None]]) -> None:
         super().__init__()
-        self.session = session = Session(self)
+        self.session = session = Session(Dispatcher(self).post)
         self.menus = Menus(self)
         self.canvas = InteractiveCanvas(session)
         self.canvas.setAccessibleName("Image")
-        self.live = LiveAnalysis(session, lambda: self.canvas.dragging)
         self.banner = Notice({})
         self.work_area = column(self.canvas, spacing=0)  # add a bar under the canvas here
         self.work_area.setStretch(0, 1)
@@ -71,10 +70,8 @@ class Window(QMainWindow):
         self._agreed_to_close = False
         self._lay_out()
         session.problem.connect(self.banner.tell)
-        self.canvas.view_changed.connect(self.live.refresh)
-        self.started.connect(self.live.start_afresh)
-        self.closed.connect(self.live.withdraw)
-        for install in features:
+        self.canvas.view_changed.connect(session.analysis.refresh)
+        for install in plugins:
             install(self)
         session.image_changed.connect(self._follow_image)
         session.saved_changed.connect(self.show_title)
@@ -83,7 +80,7 @@ class Window(QMainWindow):
         self._restore_layout()
         self._follow_image()
 
-    # Places for features
+    # Places for plugins
 
     def add_tab(self, title: str, tip: str, page: QWidget) -> None:
         """A tab in the right-hand panel, which scrolls when it is too tall."""
@@ -257,7 +254,7 @@ class Window(QMainWindow):
         self.dropped.emit([Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        writing = [job.label for job in self.session.jobs.running if job.writes]
+        writing = [job.label for job in self.session.tasks.running if job.writes]
         if writing and not self._agreed_to_close:
             question = f"{writing[0]} has not finished, and closing would stop it."
             if dialogs.ask(self, question, ["Keep going", "Stop and close"]) != "Stop and close":

@@ -88,6 +88,11 @@ class ImageEntry:
         return self.path, self.options
 
     @property
+    def reading(self) -> tuple[object, ...]:
+        """All that decides which pixels training and segmenting see."""
+        return self.id, self.path, self.options, self.pixel_size, self.excluded, self.shares_excluded
+
+    @property
     def paint(self) -> dict[tuple[str, int], Strokes]:
         """All that is drawn on it, by field and plane. A region counts as lying on plane 0."""
         layers = {(name, plane): each for name in LAYERS for plane, each in getattr(self, name).items()}

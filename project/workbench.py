@@ -9,6 +9,7 @@ from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.source import ImageSource, LabelledSlice
 from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.engine import Engine, Task
+from treebrush.algorithms.features import dino
 from treebrush.algorithms.features.brightness import Exposure
 from treebrush.algorithms.quality.familiarity import STRANGE_SHARE, Familiarity
 from treebrush.algorithms.segmentation import Segmentation
@@ -26,7 +27,7 @@ from treebrush.project.images.exclusion import blanked
 from treebrush.project.images.sources import open_source
 from treebrush.project.images.standardised import StandardisedImages
 from treebrush.project.project import ImageEntry, Project
-from treebrush.project.results.analysis import Analyst
+from treebrush.project.results.analysis import Analyser
 from treebrush.project.results.masking import Masks
 
 
@@ -39,6 +40,7 @@ class Workbench:
 
     def __init__(self, open_image: Callable[[ImageEntry], Image] = open_source) -> None:
         self._images, self._engine = StandardisedImages(open_image), Engine()
+        self._computed: list[object] = []  # what pretrained features were last computed for
 
     def offer(self, entry: ImageEntry, image: Image) -> None:
         """Saves opening an image that the caller holds already."""
@@ -55,6 +57,38 @@ class Workbench:
         colouring = self._engine.trainer.colouring(slices, project.settings)
         if Tiling.of(source, colouring, len(project.classes)).side is None:
             self._engine.trainer.scene(Spot(source, plane, source.grid), colouring)
+
+    def missing_features(
+        self, project: Project, entry: ImageEntry, plane: int, view: Region
+    ) -> list[Callable[[], None]]:
+        """Return the slow jobs that must run, on any thread, before this result can be had without waiting.
+
+        Ask again once they have run, since more may then be known. The list is empty in the end.
+        """
+        inputs, computed = (project.images, project.settings, entry.id, plane, view), self._computed
+        if not project.settings.deep or inputs in computed:
+            return []
+        image = self.image(entry)
+
+        def touch_features(workbench: Workbench) -> None:
+            workbench.offer(entry, image)
+            if len(project.painted) < 2:
+                workbench.prepare(project, entry, plane)
+            elif image.depth > 1 and not workbench.is_tiled(project, entry):
+                workbench.final(project, entry, plane)
+            else:
+                workbench.preview(project, entry, plane, view)
+
+        def compute() -> None:
+            touch_features(Workbench())  # which leaves the tokens with `dino`
+            computed[:] = [inputs]
+
+        try:
+            with dino.kept_only(True):
+                touch_features(self)
+        except dino.NotKept:
+            return [compute]
+        return []
 
     def is_tiled(self, project: Project, entry: ImageEntry) -> bool:
         """Whether the image is too large to be processed whole, so that results cover only the view."""
@@ -126,7 +160,7 @@ class Workbench:
             tuple(map(Exclusion.of, standard.exclusions.values())),
             project.clean_up,
             "asked" if standard.exposure else "off",
-            Analyst(Masks(lambda question: question(self))).saved_sorter(project),
+            Analyser(Masks(self)).saved_sorter(project),
             exclusions_chosen=True,
         )
 

@@ -18,12 +18,12 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLineEdit, QWidget
 from scipy.interpolate import CubicSpline
 
+from treebrush.gui.actions.opening import open_paths
 from treebrush.gui.app import launch
-from treebrush.gui.features.measuring import MeasurePanel
-from treebrush.gui.features.opening import open_paths
-from treebrush.gui.features.sorting import SortPanel
-from treebrush.gui.features.status import Status
-from treebrush.gui.widgets.tuning_plots import TuningPlots
+from treebrush.gui.panels.measuring import MeasurePanel
+from treebrush.gui.panels.sorting import SortPanel
+from treebrush.gui.panels.status import Status
+from treebrush.gui.panels.tuning_plots import TuningPlots
 from treebrush.gui.window import FIRST_SIZE
 from treebrush.resources.samples import SAMPLES
 
@@ -69,7 +69,7 @@ class Hand:
         self.window.findChild(Status).refresh()
 
     def settle_objects(self) -> None:
-        self.settle(lambda: self.window.live.current)
+        self.settle(lambda: self.window.session.analysis.current)
 
     def choose(self, *actions: str) -> None:
         for action in actions:

@@ -8,7 +8,7 @@ import pytest
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 # Threads that belong to the window. The algorithms' and the libraries' pools last as long as the process.
-WINDOW_THREADS = ("treebrush-worker", "treebrush-job", "treebrush-lane")
+WINDOW_THREADS = ("treebrush-worker", "treebrush-job", "treebrush-executor")
 
 
 @pytest.fixture(autouse=True)

@@ -9,13 +9,19 @@ from PySide6.QtGui import QImage, QKeySequence
 from PySide6.QtTest import QTest
 
 from treebrush.gui import dialogs
-from treebrush.gui.features import FEATURES
-from treebrush.gui.features.opening import open_paths
+from treebrush.gui.actions.opening import open_paths
+from treebrush.gui.batch.run import BatchRun
+from treebrush.gui.plugins import PLUGINS
+from treebrush.gui.session import Session
+from treebrush.gui.state.analysis import LiveAnalysis
+from treebrush.gui.state.pretrained import PretrainedFeatures
+from treebrush.gui.state.results import LiveResults
+from treebrush.gui.state.tuning import Tuning
 from treebrush.gui.window import Window
 
 LEFT, NO_KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 PATIENCE = 300_000  # milliseconds: the first run compiles the kernels
-WINDOW_THREADS = ("treebrush-worker", "treebrush-job", "treebrush-lane")
+WINDOW_THREADS = ("treebrush-worker", "treebrush-job", "treebrush-executor")
 DIALOGS = ("tell", "ask", "choose", "choose_each", "colour", "files_to_open", "folder", "file_to_save")
 
 
@@ -24,6 +30,11 @@ def keep_settings_in(folder):
     QCoreApplication.setOrganizationName("Treebrush")
     QSettings.setDefaultFormat(QSettings.Format.IniFormat)
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(folder))
+
+
+def gui_thread_only(state, name):
+    assert threading.current_thread() is threading.main_thread(), f"another thread reads {type(state).__name__}.{name}"
+    return object.__getattribute__(state, name)
 
 
 def two_halves(shape=(96, 128)):
@@ -40,10 +51,12 @@ class User:
         self.answers, self.questions, self.problems = [], [], []
         for name in DIALOGS:
             monkeypatch.setattr(dialogs, name, self._answer)
+        for state in (Session, LiveResults, LiveAnalysis, Tuning, PretrainedFeatures, BatchRun):
+            monkeypatch.setattr(state, "__getattribute__", gui_thread_only, raising=False)
         self.launch()
 
     def launch(self):
-        self.window = Window(FEATURES)
+        self.window = Window(PLUGINS)
         self.session, self.canvas = self.window.session, self.window.canvas
         self.session.problem.connect(self.problems.append)
         self.window.setWindowState(Qt.WindowState.WindowNoState)

@@ -43,7 +43,7 @@ class Hands:
         return self.rng.integers((view.top + 2, view.left + 2), (view.bottom - 2, view.right - 2), (count, 2))
 
     def _wait_for(self, *labels):
-        self._wait_until(lambda: not any(job.label.startswith(labels) for job in self.session.jobs.running))
+        self._wait_until(lambda: not any(job.label.startswith(labels) for job in self.session.tasks.running))
 
     def _wait_until(self, done):
         QCoreApplication.processEvents()

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QSlider
 from scipy import ndimage
 
 from treebrush.gui import dialogs
-from treebrush.gui.features.opening import open_paths
+from treebrush.gui.actions.opening import open_paths
 from treebrush.gui.tools.brush import BrushSize
 from treebrush.project.editing.history import UNDO_STEPS
 from treebrush.project.workbench import Workbench
@@ -243,8 +243,8 @@ class RandomUse(Hands):
 
     def pause(self):
         """Until the next result, which leaves tuning and measuring under way."""
-        session, seen = self.session, self.session.result
-        self._wait_until(lambda: session.result is not seen or not session.segmenting)
+        session, seen = self.session, self.session.results.latest
+        self._wait_until(lambda: session.results.latest is not seen or not session.results.busy)
 
     # Files
 
@@ -261,7 +261,7 @@ class RandomUse(Hands):
         self._start_from_file()
 
     def export(self):
-        if not any(job.writes for job in self.session.jobs.running):
+        if not any(job.writes for job in self.session.tasks.running):
             action = self._pick(list(EXPORTS))
             (folder := self.user.folder / "exports").mkdir(exist_ok=True)
             self._press(action, folder / f"out{EXPORTS[action]}" if EXPORTS[action] else folder)
@@ -284,13 +284,15 @@ class RandomUse(Hands):
         """What is on screen against a workbench that has seen none of the steps that led here."""
         self.user.wait()
         session, project = self.session, self.session.project
-        if len(project.painted) < 2 or session.refusal:
-            assert session.result is None
+        if len(project.painted) < 2 or session.results.refusal:
+            assert session.results.latest is None
             return
         fresh = Workbench()
-        result = fresh.final(project, session.entry, session.plane, self.user.canvas.camera.view, session.as_batch)
-        assert np.array_equal(session.final_result.segmentation.mask, result.mask), list(self.latest)
-        assert self.user.canvas.result_layer.shown.result is session.final_result
+        result = fresh.final(
+            project, session.entry, session.plane, self.user.canvas.camera.view, session.results.as_batch
+        )
+        assert np.array_equal(session.results.final.segmentation.mask, result.mask), list(self.latest)
+        assert self.user.canvas.result_layer.shown.result is session.results.final
         self.done["masks compared"] += 1
 
     def _answer(self, parent, question, answers):

@@ -1,6 +1,8 @@
 """The shape of the source: imports point down the layers, and every package is installed."""
 
 import ast
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -14,8 +16,9 @@ ORDERS = {
     "": "resources < algorithms < formats < project < gui, cli < main",
     "formats": "* < images < strokes < masks < pictures < tables",
     "project": "project < images, storing < editing, results < workbench, batches < models",
-    "gui": "errors, composite, theme, words < threads < state < canvas < views"
-    " < widgets.controls < dialogs < widgets < menus < tools < window < features < app",
+    "gui": "composite, errors, event_loop, events, child_process, theme, words < tasks, requests < worker < state"
+    " < session, widgets.controls < dialogs < widgets, canvas < views, menus, tools < window < actions < batch, panels"
+    " < plugins < app",
 }
 
 
@@ -52,6 +55,11 @@ def test_only_the_window_imports_qt():
     for path in SOURCES:
         if not path.is_relative_to(ROOT / "gui"):
             assert not {words[0] for words in imports(path)} & {"PySide6", "pyqtgraph"}, path
+
+
+def test_the_windows_state_loads_without_qt():
+    check = "import sys, treebrush.gui.session, treebrush.gui.batch.run; sys.exit('PySide6' in sys.modules)"
+    subprocess.run([sys.executable, "-c", check], check=True)
 
 
 def test_every_package_is_listed_for_the_wheel():

@@ -12,7 +12,7 @@ from treebrush.gui.canvas.camera import Camera
 from treebrush.gui.canvas.captions import draw_caption, draw_colour_bar
 from treebrush.gui.canvas.layers import ImageLayer, Layer, ResultLayer, StrokesLayer
 from treebrush.gui.canvas.view import View
-from treebrush.gui.state.session import Session
+from treebrush.gui.session import Session
 
 
 class Canvas(QWidget):
@@ -65,7 +65,7 @@ class Canvas(QWidget):
 
     def _set_camera(self, camera: Camera) -> None:
         self.camera = camera
-        self.session.set_view(camera.view)
+        self.session.results.set_view(camera.view)
         self.camera_moved.emit()
         self.update()
 

@@ -22,7 +22,7 @@ from treebrush.gui.canvas.camera import Camera
 from treebrush.gui.canvas.canvas import Canvas
 from treebrush.gui.canvas.tool import Pointer, Tool
 from treebrush.gui.canvas.view import View
-from treebrush.gui.state.session import Session
+from treebrush.gui.session import Session
 
 Button = Qt.MouseButton
 ZOOM_PER_NOTCH = 1.25
@@ -51,10 +51,6 @@ class InteractiveCanvas(Canvas):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
 
-    @property
-    def dragging(self) -> bool:
-        return self._drag is not None
-
     def set_tool(self, tool: Tool) -> None:
         self._abandon()
         self.tool = tool
@@ -76,13 +72,17 @@ class InteractiveCanvas(Canvas):
         super().look_through(camera)
 
     def _follow_image(self) -> None:
-        self._drag = None
+        self._set_drag(None)
         super()._follow_image()
         self._abandon()
 
+    def _set_drag(self, drag: tuple[Button, int] | None) -> None:
+        self._drag, self._panning_from = drag, None
+        self.session.set_dragging(drag is not None)
+
     def _abandon(self) -> None:
         self.tool.cancel()
-        self._drag = self._panning_from = None
+        self._set_drag(None)
         self._show_cursor()
         self._catch_up_with_size()
 
@@ -140,8 +140,8 @@ class InteractiveCanvas(Canvas):
         if not self.session.image or (self._drag and self._drag[0] != event.button()):
             return
         self.setFocus()
-        self._drag = (event.button(), self._pane_at(event.position()))
-        self._corner, self._panning_from = self.mapTo(self.window(), QPoint()), None
+        self._set_drag((event.button(), self._pane_at(event.position())))
+        self._corner = self.mapTo(self.window(), QPoint())
         pointer = self._track(event)
         if self._space_held or self.tool.pans or event.button() != Button.LeftButton:
             self._panning_from = event.position()
@@ -167,7 +167,8 @@ class InteractiveCanvas(Canvas):
     def _end_drag(self) -> None:
         if not self._drag:
             return
-        was_panning, self._drag, self._panning_from = self._panning_from is not None, None, None
+        was_panning = self._panning_from is not None
+        self._set_drag(None)
         if was_panning:
             self._show_cursor()
         elif self.pointer:

@@ -1,7 +1,6 @@
 """What the canvas draws, from the bottom up: the image, the result, the strokes."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -9,14 +8,17 @@ import numpy as np
 from PySide6.QtCore import QObject, QRectF, Signal
 from PySide6.QtGui import QColor, QPainter, QPixmap
 
+from treebrush.algorithms.compute.memo import Memo
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.strokes import TILE, Strokes
 from treebrush.formats.image import Image
 from treebrush.gui import theme
+from treebrush.gui.canvas.finishing import finished_result
 from treebrush.gui.canvas.picture import Picture, colour_table
-from treebrush.gui.canvas.view import Scene, View
+from treebrush.gui.canvas.view import View, ViewInput
 from treebrush.gui.composite import ChannelLook, composite
-from treebrush.gui.threads.engine import Result
+from treebrush.gui.requests import Result
+from treebrush.project.results.finishing import Finish
 
 if TYPE_CHECKING:
     from treebrush.gui.canvas.canvas import Canvas
@@ -41,14 +43,16 @@ class Layer(QObject):
 
 
 class ImageLayer(Layer):
-    """The view is read on a lane, since it may lie on disk. Until it comes, a small overview fills in."""
+    """The view is read on an executor, since it may lie on disk. Until it comes, a small overview fills in."""
 
     def __init__(self, canvas: "Canvas") -> None:
         super().__init__(canvas)
         self._image: Image | None = None
         self._pictures: dict[str, Picture] = {}
         self._scaled: QPixmap | None = None  # smooth scaling is too slow to repeat under a moving brush
-        self._lanes = {name: self.session.lane(partial(self._take, name)) for name in ("overview", "view")}
+        self._executors = {
+            name: self.session.tasks.executor(partial(self._take, name)) for name in ("overview", "view")
+        }
         self.session.image_changed.connect(self._follow_image)
         self.session.looks_changed.connect(self._follow_image)
         canvas.camera_moved.connect(self._read_view)
@@ -77,8 +81,8 @@ class ImageLayer(Layer):
         image = self.session.image
         if image is not self._image:
             self._image, self._pictures = image, {}
-            for lane in self._lanes.values():
-                lane.forget()
+            for executor in self._executors.values():
+                executor.cancel()
         if image:
             self._read_view()
             self._read("overview", Region.whole(image.shape, -(-max(image.shape) // OVERVIEW_SIDE)))
@@ -89,7 +93,7 @@ class ImageLayer(Layer):
 
     def _read(self, name: str, region: Region) -> None:
         if image := self.session.image:
-            self._lanes[name].submit(partial(_image_picture, image, self.session.plane, region, self.session.looks))
+            self._executors[name].submit(partial(_image_picture, image, self.session.plane, region, self.session.looks))
 
     def _take(self, name: str, picture: Picture) -> None:
         self._pictures[name], self._scaled = picture, None
@@ -102,45 +106,51 @@ def _image_picture(image: Image, plane: int, region: Region, looks: tuple[Channe
 
 @dataclass(frozen=True)
 class Rendered:
-    result: Result
+    result: Result  # as the worker gave it
+    finished: Result  # as the view got it
     view: View
     pictures: list[Picture]
-    scene: Scene  # as the view got it
+
+
+def _render(view: View, given: ViewInput, memo: Memo) -> Rendered:
+    finished = finished_result(given.result, given.project, given.findings, memo)
+    return Rendered(given.result, finished, view, view.render(replace(given, result=finished)))
 
 
 class ResultLayer(Layer):
-    """The current view of the result. It is coloured on a lane, so a busy engine does not hold up panning."""
+    """The current view of the result. It is coloured on an executor, so a busy worker does not hold up panning."""
 
     rendered = Signal()
 
     def __init__(self, canvas: "Canvas") -> None:
         super().__init__(canvas)
-        self.shown: Rendered | None = None
-        self.adapt_scene: Callable[[Scene], Scene] = lambda scene: scene  # on the lane, before any view renders it
-        self._truth: Strokes | None = None
-        self._lane = self.session.lane(self._take)
         session = self.session
-        for signal in (session.result_changed, session.classes_changed, session.class_chosen):
-            signal.connect(self.refresh)
-        session.project_changed.connect(lambda: None if session.truth is self._truth else self.refresh())
-        canvas.camera_moved.connect(self.refresh)
-        canvas.view_changed.connect(self.refresh)
+        self.shown: Rendered | None = None
+        self._extras: object = None
+        self._executor, self._memo = session.tasks.executor(self._take), Memo()  # only the executor uses the memo
+        for emitter in (session.results.changed, session.classes_changed, session.class_chosen):
+            emitter.connect(self._refresh)
+        for emitter in (session.project_changed, session.analysis.changed):
+            emitter.connect(self._follow_extras)
+        canvas.camera_moved.connect(self._refresh)
+        canvas.view_changed.connect(self._refresh)
 
-    def refresh(self) -> None:
-        """Render again. A view that shows more than the result calls this when that changes."""
-        session, view, camera = self.session, self.canvas.view, self.canvas.camera
-        self._truth = session.truth
-        if result := session.result:
-            classes, current = session.project.classes, session.current_class
-            scene = Scene(result, camera.view, camera.magnification, classes, current, self._truth, camera.density)
+    def _follow_extras(self) -> None:
+        """Render again if something other than the result has changed that a view shows."""
+        session, entry = self.session, self.session.entry
+        extras = entry and (session.truth, Finish.of(session.project, entry), session.analysis.findings)
+        if extras != self._extras:
+            self._extras = extras
+            self._refresh()
 
-            def render() -> Rendered:
-                adapted = self.adapt_scene(scene)
-                return Rendered(result, view, view.render(adapted), adapted)
-
-            self._lane.submit(render)
+    def _refresh(self) -> None:
+        session, camera = self.session, self.canvas.camera
+        if result := session.results.latest:
+            work = session.project, session.current_class, session.truth, session.analysis.findings
+            given = ViewInput(result, camera.view, camera.magnification, camera.density, *work)
+            self._executor.submit(partial(_render, self.canvas.view, given, self._memo))
         else:
-            self._lane.forget()
+            self._executor.cancel()
             self._take(None)
 
     def draw(self, painter: QPainter, pane: int) -> None:

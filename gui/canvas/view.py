@@ -9,26 +9,28 @@ from treebrush.algorithms.data.arrays import Array
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.strokes import Strokes
 from treebrush.gui.canvas.picture import Picture, colour_table
-from treebrush.gui.threads.engine import Result
-from treebrush.project.project import PaintClass
+from treebrush.gui.requests import Result
+from treebrush.gui.state.analysis import Findings
+from treebrush.project.project import PaintClass, Project
 from treebrush.resources.colours import to_rgb
 
 
 @dataclass(frozen=True)
-class Scene:
-    """A result and the part of it that is wanted."""
+class ViewInput:
+    """All that a view renders from, frozen: a result, the part of it that is in sight, and the work around it."""
 
     result: Result
     view: Region
     magnification: float  # device pixels per image pixel
-    classes: tuple[PaintClass, ...]
+    density: float  # device pixels per logical pixel
+    project: Project
     current_class: int
-    truth: Strokes | None = None
-    density: float = 1  # device pixels per logical pixel
+    truth: Strokes | None
+    findings: Findings | None
 
     @cached_property
     def colours(self) -> Array:
-        return colour_table(self.classes)
+        return colour_table(self.project.classes)
 
     @cached_property
     def _cells(self) -> Region:
@@ -71,8 +73,8 @@ class View:
     panes: tuple[str, ...] = ("",)  # their titles, side by side
     opacity = 0.4  # the user's slider changes it
 
-    def render(self, scene: Scene) -> list[Picture]:
-        """One picture a pane. This runs off the GUI thread, so it must touch no widget."""
+    def render(self, given: ViewInput) -> list[Picture]:
+        """Return one picture a pane. This runs off the GUI thread, so it may read nothing but its argument."""
         raise NotImplementedError
 
     def colour_bar(self, chosen: PaintClass | None) -> ColourBar | None:

@@ -1,1 +1,1 @@
-"""The window's state, apart from its widgets."""
+"""The parts of the session: plain objects without Qt, which only the GUI thread touches."""

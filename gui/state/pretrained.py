@@ -1,99 +1,54 @@
-"""Keeps the worker from waiting for pretrained features: a job computes them, and the ordinary ones stand in."""
+"""Computes missing pretrained features in a job, so that the worker never waits for them."""
 
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QObject, Signal
-
-from treebrush.gui.errors import explain
-from treebrush.gui.state.session import Session
-from treebrush.gui.threads.background import Job
-from treebrush.gui.threads.engine import Engine, Request
+from treebrush.gui.errors import explain, log
+from treebrush.gui.events import Emitter
+from treebrush.gui.tasks import Job, TaskRunner
 
 
-class Pretrained(QObject):
-    """The worker may use only the tokens that `dino` has kept. Its first miss starts the job."""
-
-    changed = Signal()
-
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
-        self.session = session
+class PretrainedFeatures:
+    def __init__(self, tasks: TaskRunner) -> None:
+        self.changed = Emitter[()]()
+        self.cancelled = Emitter[()]()  # by the user, in the status bar
         self.trouble = ""  # why they cannot be computed
+        self._tasks = tasks
         self._job: Job | None = None
-        self._computed: object = None  # what the last job was for
-        self._too_many = False  # more than `dino` keeps, so the worker has to compute them itself
-        session.adapt_request = self._adapted
-        session.features_missing.connect(self._compute)
-        session.image_changed.connect(self._start_afresh)
-        session.settings_changed.connect(self._follow_switch)
-        session.jobs.changed.connect(self._follow_job)
+        tasks.changed.connect(self._follow_job)
 
     @property
-    def standing_in(self) -> bool:
+    def unavailable(self) -> bool:
+        """Whether the ordinary features have to stand in."""
         return bool(self._job or self.trouble)
 
-    def switch(self, on: bool) -> None:
-        project = self.session.project
-        self.session.edit(replace(project, settings=replace(project.settings, deep=on)), "pretrained features")
+    def compute(self, missing: Sequence[Callable[[], None]], then: Callable[[], object]) -> None:
+        def work(job: Job) -> None:
+            for done, compute in enumerate(missing, 1):
+                compute()
+                job.progress(done / len(missing))
 
-    def retry(self) -> None:
-        self._start_afresh()
-        self.session.ask_for_result(previewed=False)
+        def finish(_: None) -> None:
+            self._settle("")
+            then()
 
-    def _adapted(self, request: Request) -> Request:
-        project = request.project
-        if project.settings.deep and self.standing_in:
-            ordinary = replace(project, settings=replace(project.settings, deep=False))
-            return replace(request, project=ordinary, tuning=None)
-        return replace(request, kept_only=not self._too_many)
-
-    def _compute(self, request: Request) -> None:
-        session = self.session
-        on_screen = request.image is session.image and request.plane == session.plane
-        if self.standing_in or not (on_screen and session.project.settings.deep):
-            return
-        wanted = request.project.images, request.project.settings, request.view
-
-        def take(_: None) -> None:
-            self._job, self._computed = None, wanted
-            self._ask_again()
-
-        if wanted == self._computed:
-            self._too_many = True
-        else:
-            self._job = session.jobs.run("Computing pretrained features", lambda job: _fill(request), take, self._fail)
-        self._ask_again()
-
-    def _ask_again(self) -> None:
-        self.session.ask_for_result(previewed=False)
+        self._job = self._tasks.run("Computing pretrained features", work, finish, self._fail)
         self.changed.emit()
+
+    def reset(self) -> None:
+        """Stop computing, and forget any trouble."""
+        if self._job:
+            self._job.cancel()
+        if self.unavailable:
+            self._settle("")
 
     def _fail(self, error: Exception) -> None:
-        self.session.log(error)
-        self._job, self.trouble = None, explain(error)
-        self.changed.emit()
+        log(error)
+        self._settle(explain(error))
 
-    def _start_afresh(self) -> None:
-        job, self._job = self._job, None
-        if job:
-            job.cancel()
-        self.trouble, self._computed, self._too_many = "", None, False
+    def _settle(self, trouble: str) -> None:
+        self._job, self.trouble = None, trouble
         self.changed.emit()
-
-    def _follow_switch(self) -> None:
-        if not self.session.project.settings.deep:
-            self._start_afresh()
 
     def _follow_job(self) -> None:
-        """Cancelling it in the status bar turns the switch off, or the next stroke would start it again."""
         if self._job and self._job.cancelled.is_set():
-            self.switch(False)
-
-
-def _fill(request: Request) -> None:
-    """An engine of its own does what the worker could not, which leaves the tokens with `dino`."""
-    engine, request = Engine(), replace(request, kept_only=False)
-    if not request.answerable:
-        engine.prepare(request)
-    elif not engine.preview(request).tiled:
-        engine.final(request)
+            self.cancelled.emit()

@@ -5,7 +5,7 @@ from functools import cache
 
 from treebrush.algorithms.data.strokes import Strokes
 from treebrush.gui.canvas.tool import Tool
-from treebrush.gui.threads.background import Job
+from treebrush.gui.tasks import Job
 from treebrush.project.editing.painting import Patch, paint
 from treebrush.project.project import ImageEntry, PaintClass
 
@@ -68,7 +68,7 @@ class PaintingTool(Tool):
                 if now and session.history is history and (now.path, now.options) == (entry.path, entry.options):
                     store(now, changed) if read(now) == read(entry) else attempt(now)
 
-            session.jobs.run(label, work, finish)
+            session.tasks.run(label, work, finish)
 
         if session.entry:
             attempt(session.entry)

@@ -6,9 +6,8 @@ from dataclasses import replace
 from PySide6.QtCore import Qt
 
 from treebrush.gui.canvas.canvas import Canvas
+from treebrush.gui.canvas.lines import MARK_RADIUS
 from treebrush.gui.canvas.tool import Pointer, Tool
-from treebrush.gui.state.analysing import LiveAnalysis
-from treebrush.gui.views.lines import MARK_RADIUS
 from treebrush.gui.widgets.controls import label
 from treebrush.project.project import ObjectExample
 
@@ -18,15 +17,11 @@ class Pick(Tool):
     tip = "Click an object to find its row in the table"
     cursor = Qt.CursorShape.PointingHandCursor
 
-    def __init__(self, canvas: Canvas, live: LiveAnalysis) -> None:
-        super().__init__(canvas)
-        self.live = live
-
     def press(self, pointer: Pointer) -> None:
-        self.live.select(self._object_at(*map(math.floor, pointer.point)))
+        self.session.analysis.select(self._object_at(*map(math.floor, pointer.point)))
 
     def _object_at(self, row: int, column: int) -> int:
-        findings = self.live.findings
+        findings = self.session.analysis.findings
         return findings.analysis.object_at(self.session.plane, row, column) if findings else 0
 
 
@@ -34,13 +29,13 @@ class ExampleTool(Pick):
     name, key = "Click examples", "Shift+K"
     tip = "Click an object to make it an example of the chosen kind. Click it again to take that back"
 
-    def __init__(self, canvas: Canvas, live: LiveAnalysis) -> None:
-        super().__init__(canvas, live)
+    def __init__(self, canvas: Canvas) -> None:
+        super().__init__(canvas)
         self.kind = 0
         self.options = label("Click objects of the chosen kind; a second click takes one back", "muted")
 
     def press(self, pointer: Pointer) -> None:
-        session, entry, findings = self.session, self.session.entry, self.live.findings
+        session, entry, findings = self.session, self.session.entry, self.session.analysis.findings
         if not (entry and findings and self.kind):
             session.message.emit("There are no objects to click yet." if self.kind else "Add a kind first.")
             return

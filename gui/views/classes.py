@@ -3,17 +3,17 @@
 import numpy as np
 
 from treebrush.algorithms.quality.agreement import wrong_pixels
+from treebrush.gui.canvas.lines import edges, enlarged
 from treebrush.gui.canvas.picture import Picture
-from treebrush.gui.canvas.view import Scene, View
-from treebrush.gui.views.lines import edges, enlarged
+from treebrush.gui.canvas.view import View, ViewInput
 
 
 class MaskView(View):
     name, key = "Mask", "M"
     tip = "Each pixel in its class's colour"
 
-    def render(self, scene: Scene) -> list[Picture]:
-        return [scene.picture(scene.colours.take(scene.crop(scene.result.segmentation.mask)))]
+    def render(self, given: ViewInput) -> list[Picture]:
+        return [given.picture(given.colours.take(given.crop(given.result.segmentation.mask)))]
 
 
 class OutlineView(View):
@@ -21,9 +21,9 @@ class OutlineView(View):
     tip = "The boundaries alone, each side in its class's colour"
     opacity = 1.0
 
-    def render(self, scene: Scene) -> list[Picture]:
-        mask = enlarged(scene.crop(scene.result.segmentation.mask), scene.region, scene.magnification)
-        return [scene.picture(scene.colours.take(mask * edges(mask, scene.density)))]
+    def render(self, given: ViewInput) -> list[Picture]:
+        mask = enlarged(given.crop(given.result.segmentation.mask), given.region, given.magnification)
+        return [given.picture(given.colours.take(mask * edges(mask, given.density)))]
 
 
 class WrongView(View):
@@ -32,10 +32,10 @@ class WrongView(View):
     panes = ("Wrong pixels, in the colour of their true class",)
     opacity = 0.9
 
-    def render(self, scene: Scene) -> list[Picture]:
-        mask = scene.crop(scene.result.segmentation.mask)
-        truth = scene.truth.read(scene.region) if scene.truth else np.zeros_like(mask)
-        return [scene.picture(scene.colours.take(truth * wrong_pixels(mask, truth)))]
+    def render(self, given: ViewInput) -> list[Picture]:
+        mask = given.crop(given.result.segmentation.mask)
+        truth = given.truth.read(given.region) if given.truth else np.zeros_like(mask)
+        return [given.picture(given.colours.take(truth * wrong_pixels(mask, truth)))]
 
 
 class ComparisonView(View):
@@ -44,8 +44,8 @@ class ComparisonView(View):
     panes = ("Each pixel alone (independent training)", "Smoothed (combined graphs)")
     opacity = 0.55
 
-    def render(self, scene: Scene) -> list[Picture]:
-        result = scene.result.segmentation
-        mask = scene.crop(result.mask)
-        independent = np.asarray(result.classes).take(scene.crop(result.independent).argmax(axis=2)) * (mask > 0)
-        return [scene.picture(scene.colours.take(labels)) for labels in (independent, mask)]
+    def render(self, given: ViewInput) -> list[Picture]:
+        result = given.result.segmentation
+        mask = given.crop(result.mask)
+        independent = np.asarray(result.classes).take(given.crop(result.independent).argmax(axis=2)) * (mask > 0)
+        return [given.picture(given.colours.take(labels)) for labels in (independent, mask)]

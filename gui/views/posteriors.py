@@ -4,7 +4,7 @@ import numpy as np
 
 from treebrush.algorithms.quality.doubt import uncertainty
 from treebrush.gui.canvas.picture import Picture
-from treebrush.gui.canvas.view import ColourBar, Scene, View, shade
+from treebrush.gui.canvas.view import ColourBar, View, ViewInput, shade
 from treebrush.project.project import PaintClass
 
 # Both grow steadily lighter, so they read the same with any colour vision.
@@ -17,14 +17,14 @@ class PosteriorView(View):
     tip = "The chosen class's posterior map: how likely each pixel is to belong to it"
     opacity = 0.8
 
-    def render(self, scene: Scene) -> list[Picture]:
-        result = scene.result.segmentation
-        classes, known = list(result.classes), scene.crop(result.mask) > 0
-        if scene.current_class in classes:
-            values = scene.crop(result.posteriors)[..., classes.index(scene.current_class)]
+    def render(self, given: ViewInput) -> list[Picture]:
+        result = given.result.segmentation
+        classes, known = list(result.classes), given.crop(result.mask) > 0
+        if given.current_class in classes:
+            values = given.crop(result.posteriors)[..., classes.index(given.current_class)]
         else:
             values = np.zeros(known.shape, np.float32)
-        return [scene.picture(shade(values, PROBABILITY_COLOURS) * known)]
+        return [given.picture(shade(values, PROBABILITY_COLOURS) * known)]
 
     def colour_bar(self, chosen: PaintClass | None) -> ColourBar | None:
         return ColourBar(f"Probability of {chosen.name}", "0", "1", PROBABILITY_COLOURS) if chosen else None
@@ -35,10 +35,10 @@ class UncertaintyView(View):
     tip = "Where the two likeliest classes are close. Strokes there help most"
     opacity = 0.9
 
-    def render(self, scene: Scene) -> list[Picture]:
-        result = scene.result.segmentation
-        doubt = uncertainty(scene.crop(result.posteriors)) * (scene.crop(result.mask) > 0)
-        return [scene.picture(shade(doubt, UNCERTAINTY_COLOURS, solid=False))]
+    def render(self, given: ViewInput) -> list[Picture]:
+        result = given.result.segmentation
+        doubt = uncertainty(given.crop(result.posteriors)) * (given.crop(result.mask) > 0)
+        return [given.picture(shade(doubt, UNCERTAINTY_COLOURS, solid=False))]
 
     def colour_bar(self, chosen: PaintClass | None) -> ColourBar:
         return ColourBar("Uncertainty", "sure", "a toss-up", UNCERTAINTY_COLOURS)

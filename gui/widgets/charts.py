@@ -1,4 +1,4 @@
-"""The size histogram and the variance curve. pyqtgraph is loaded on a lane, when a chart is first shown."""
+"""The size histogram and the variance curve. pyqtgraph is loaded on an executor, when a chart is first shown."""
 
 from collections.abc import Callable, Mapping
 from importlib import import_module
@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QWidget
 
 from treebrush.algorithms.data.arrays import Array
 from treebrush.gui import theme
-from treebrush.gui.state.session import Session
+from treebrush.gui.tasks import TaskRunner
 from treebrush.gui.widgets.controls import column, described
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def log_ticks(low: float, high: float) -> list[tuple[float, str]]:
 class Chart(QWidget):
     """It holds no words, since pyqtgraph would read a user's name or unit as HTML."""
 
-    def __init__(self, session: Session, name: str, tip: str, height: int) -> None:
+    def __init__(self, tasks: TaskRunner, name: str, tip: str, height: int) -> None:
         super().__init__()
         described(self, name, tip)
         self.setFixedHeight(height)
@@ -44,11 +44,11 @@ class Chart(QWidget):
         self._graph: Any = None
         self.plot: Any = None
         self._drawing: Callable[[], None] | None = None
-        self._lane = session.lane(self._build)
+        self._executor = tasks.executor(self._build)
 
     def showEvent(self, event: QShowEvent) -> None:
-        if self.plot is None and self._lane.idle:
-            self._lane.submit(lambda: import_module("pyqtgraph"))
+        if self.plot is None and self._executor.idle:
+            self._executor.submit(lambda: import_module("pyqtgraph"))
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.PaletteChange:

@@ -10,7 +10,7 @@ UNDO_STEPS = 200
 
 
 @dataclass(frozen=True)
-class Step:
+class UndoStep:
     label: str  # as in "Undo brush stroke"
     project: Project  # what taking the step leads to
 
@@ -19,8 +19,8 @@ class History:
     def __init__(self, project: Project, saved: bool = True) -> None:
         self.project = project
         self.saved = project if saved else None  # as it was opened, or last written
-        self._past: deque[Step] = deque(maxlen=UNDO_STEPS)
-        self._future: list[Step] = []
+        self._past: deque[UndoStep] = deque(maxlen=UNDO_STEPS)
+        self._future: list[UndoStep] = []
         self._gesture: Hashable = None
 
     def record(self, project: Project, label: str, gesture: Hashable = None) -> bool:
@@ -31,10 +31,16 @@ class History:
         if project == self.project:
             return False
         if gesture is None or gesture != self._gesture:
-            self._past.append(Step(label, self.project))
+            self._past.append(UndoStep(label, self.project))
         self.project, self._gesture = project, gesture
         self._future.clear()
         return True
+
+    def amend(self, project: Project) -> None:
+        """Change the present without a step to undo. Work that the user has not touched stays saved."""
+        if not (self._past or self._future or self.unsaved):
+            self.saved = project
+        self.project = project
 
     def undo(self) -> None:
         if self._past:
@@ -44,9 +50,9 @@ class History:
         if self._future:
             self._past.append(self._take(self._future.pop()))
 
-    def _take(self, step: Step) -> Step:
+    def _take(self, step: UndoStep) -> UndoStep:
         """Take a step, and return the one that leads back."""
-        back = Step(step.label, self.project)
+        back = UndoStep(step.label, self.project)
         self.project, self._gesture = step.project, None
         return back
 
@@ -61,11 +67,3 @@ class History:
     @property
     def unsaved(self) -> bool:
         return self.project != self.saved
-
-    def mark_saved(self, project: Project) -> None:
-        """Note that `project` is on disk. The present may have moved on while it was being written."""
-        self.saved = project
-
-    def mark_unsaved(self) -> None:
-        """For a change to the file that is none to the project."""
-        self.saved = None

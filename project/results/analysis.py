@@ -51,7 +51,7 @@ class Analysis:
         return self.measurements.runs.paint(table[self.measurements.run_numbers])
 
 
-class Analyst:
+class Analyser:
     """Its answers depend on the project alone. One thread at a time."""
 
     def __init__(self, masks: Masks) -> None:

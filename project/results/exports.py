@@ -21,7 +21,7 @@ from treebrush.formats.tables.report_files import write_reports
 from treebrush.formats.tables.report_names import table_paths
 from treebrush.project.images.thinning import paste_thinned
 from treebrush.project.project import ImageEntry, Project
-from treebrush.project.results.analysis import Analysis, Analyst, kind_legend
+from treebrush.project.results.analysis import Analyser, Analysis, kind_legend
 from treebrush.project.results.finishing import WHOLE_PIXELS, blocks, check_fits_whole, pixel_count
 from treebrush.project.results.writing import HELD_BYTES, HELD_PIXELS
 
@@ -33,7 +33,7 @@ GEOJSON_SUFFIXES = (".geojson", ".json")
 class Exports:
     """Each method checks its path before the long work, and writes all of its files or none."""
 
-    analyst: Analyst
+    analyser: Analyser
     project: Project
     entry: ImageEntry
     plane: int = 0  # for what shows one slice: the overlay and the outlines
@@ -41,10 +41,10 @@ class Exports:
 
     @property
     def _image(self) -> Image:
-        return self.analyst.masks.scaled(self.project, self.entry)
+        return self.analyser.masks.scaled(self.project, self.entry)
 
     def mask(self, path: Path) -> None:
-        project, source = self.project, self.analyst.masks
+        project, source = self.project, self.analyser.masks
         masks.check_mask_path(path, self.protect, self._image)
         rest = self._image, project.names, project.colours, self.protect
         if pixel_count(self._image) <= HELD_PIXELS or path.suffix.lower() == ".png":
@@ -64,7 +64,7 @@ class Exports:
         """The engine's own, which neither clean-up nor touch-ups change; 0 in the excluded region."""
         image, names = self._image, [self.project.names[number] for number in self.project.painted]
         masks.check_values_path(path, self.protect, image)
-        tiles = ((p.region, p.posteriors, plane) for p, plane in self.analyst.masks.pieces(self.project, self.entry))
+        tiles = ((p.region, p.posteriors, plane) for p, plane in self.analyser.masks.pieces(self.project, self.entry))
         if pixel_count(image) * len(names) * 4 > HELD_BYTES:
             masks.stream_posteriors(path, tiles, image, names, self.protect)
             return
@@ -132,24 +132,24 @@ class Exports:
         masks.write_mask(path, self._stacked(kind_image), self._image, legend.names, legend.colours, self.protect)
 
     def _whole(self) -> Array:
-        mask = self.analyst.masks.whole(self.project, self.entry)
+        mask = self.analyser.masks.whole(self.project, self.entry)
         check_cancelled()
         return mask
 
     def _analysis(self, plane: int, flat: bool = False) -> Analysis:
-        measured = self.analyst.measured(self.project, self.entry, plane, flat)
-        return self.analyst.sorted(self.project, self.entry, measured)
+        measured = self.analyser.measured(self.project, self.entry, plane, flat)
+        return self.analyser.sorted(self.project, self.entry, measured)
 
     def _stacked(self, draw: Callable[[Analysis], Array]) -> Array:
         image = self._image
         if image.planes > 1:
-            self.analyst.masks.gather(self.project, self.entry)
+            self.analyser.masks.gather(self.project, self.entry)
         parts = [draw(self._analysis(planes.start)) for planes in blocks(image)]
         check_cancelled()
         return np.stack(parts).reshape(*image.stack_shape, *image.shape)
 
     def _thinned(self, view: Region) -> Array:
-        source, step = self.analyst.masks, view.step
+        source, step = self.analyser.masks, view.step
         if view.step == 1 or pixel_count(self._image) <= WHOLE_PIXELS:
             return source.plane(self.project, self.entry, self.plane)[view.slices]
         small = np.zeros(view.shape, np.uint16)

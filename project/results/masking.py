@@ -1,8 +1,9 @@
 """The final masks of a project's images, raw and finished, fetched from a workbench and remembered."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from typing import Any, TypeAlias
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 import numpy as np
 
@@ -11,72 +12,88 @@ from treebrush.algorithms.data.arrays import Labels
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.source import ImageSource
 from treebrush.algorithms.objects.options import NO_CLEAN_UP
-from treebrush.algorithms.segmentation import Segmentation
 from treebrush.algorithms.sorting.selection import DEFAULT_SELECTION
-from treebrush.formats.image import Image
+from treebrush.formats.image import Image, PixelSize
 from treebrush.project.project import ImageEntry, Project
 from treebrush.project.results.finishing import Finish, block_of, blocks, check_fits_whole, finished
 
-Ask: TypeAlias = Callable[[Callable[[Any], Any]], Any]  # calls its argument with a workbench, on that one's thread
+if TYPE_CHECKING:
+    from treebrush.algorithms.segmentation import Segmentation
+
 Tile: TypeAlias = tuple[Region, Labels, int]  # with its plane
 REMEMBERED_BYTES = 2 << 30
 
 
-class Masks:
-    """One thread at a time. It asks for a piece at a time, so that the workbench stays free for the brush."""
+class MaskSource(Protocol):
+    """The part of a `Workbench` that masks come from. The window has a proxy of it, for use from other threads."""
 
-    def __init__(self, ask: Ask, progress: Callable[[float], object] = lambda share: None) -> None:
-        self._ask, self.progress, self._memo = ask, progress, Memo(REMEMBERED_BYTES)
-        self.held: tuple[object, str, Labels] | None = None  # the raw planes of the last image that was gathered
+    def image(self, entry: ImageEntry) -> Image: ...
+    def pixel_size(self, project: Project, entry: ImageEntry) -> PixelSize | None: ...
+    def source(self, project: Project, entry: ImageEntry) -> ImageSource: ...
+    def is_tiled(self, project: Project, entry: ImageEntry) -> bool: ...
+    def final(self, project: Project, entry: ImageEntry, plane: int) -> "Segmentation": ...
+    def pieces(self, project: Project, entry: ImageEntry) -> tuple[int, Iterator[tuple["Segmentation", int]]]: ...
+
+
+@dataclass(frozen=True, eq=False)
+class RawMask:
+    """All of an image's mask, before the excluded region, the clean-up and the touch-ups."""
+
+    inputs: object  # see `raw_inputs`
+    image_id: str
+    planes: Labels  # (planes, H, W)
+
+    def belongs_to(self, project: Project, entry: ImageEntry) -> bool:
+        return self.image_id == entry.id and self.inputs == raw_inputs(project)
+
+
+class Masks:
+    """Fetches masks a piece at a time, finishes them and remembers them. One thread may use it at a time."""
+
+    def __init__(self, workbench: MaskSource, progress: Callable[[float], object] = lambda share: None) -> None:
+        self._workbench, self._progress, self._memo = workbench, progress, Memo(REMEMBERED_BYTES)
+        self.gathered: RawMask | None = None  # the last one
 
     def image(self, entry: ImageEntry) -> Image:
-        """With the pixel size that the user typed."""
-        image = self._memo(("image", entry.id), entry.source, lambda: self._ask(lambda bench: bench.image(entry)))
-        return entry.calibrated(image)
+        """Return the entry's image, with the pixel size that the user typed."""
+        return entry.calibrated(self._memo(("image", entry.id), entry.source, partial(self._workbench.image, entry)))
 
     def scaled(self, project: Project, entry: ImageEntry) -> Image:
-        """With the pixel size in which it is measured."""
-        size = self._memo(
-            ("pixel size", entry.id), raw_inputs(project), lambda: self._ask(lambda b: b.pixel_size(project, entry))
-        )
-        return replace(self.image(entry), pixel_size=size)
+        """Return the entry's image, with the pixel size in which it is measured."""
+        fetch = partial(self._workbench.pixel_size, project, entry)
+        return replace(self.image(entry), pixel_size=self._memo(("pixel size", entry.id), raw_inputs(project), fetch))
 
     def source(self, project: Project, entry: ImageEntry) -> ImageSource:
-        def fetch() -> ImageSource:
-            return self._ask(lambda bench: bench.source(project, entry))
-
-        return self._memo(("source", entry.id), raw_inputs(project), fetch)
+        return self._memo(("source", entry.id), raw_inputs(project), partial(self._workbench.source, project, entry))
 
     def finish(self, project: Project, entry: ImageEntry) -> Finish:
         return Finish.of(project, entry, self.source(project, entry).zoom)
 
-    def offer(self, project: Project, entry: ImageEntry, plane: int, result: Segmentation) -> None:
-        """Saves computing a final result that the caller holds already."""
+    def offer(self, project: Project, entry: ImageEntry, plane: int, result: "Segmentation") -> None:
+        """Take a final result that the caller holds already, which saves computing it."""
         if result.region == Region.whole(self.image(entry).shape):
             self._memo(("plane", entry.id, plane), raw_inputs(project), lambda: result.mask, result.mask.nbytes)
 
-    def pieces(self, project: Project, entry: ImageEntry) -> Iterator[tuple[Segmentation, int]]:
-        """The engine's results on every tile of every plane."""
-        count, pieces = self._ask(lambda bench: bench.pieces(project, entry))
+    def pieces(self, project: Project, entry: ImageEntry) -> Iterator[tuple["Segmentation", int]]:
+        """Yield the raw result on every tile of every plane."""
+        count, pieces = self._workbench.pieces(project, entry)
         for done in range(count):
-            self.progress(done / count)
-            yield self._ask(lambda bench: next(pieces))
+            self._progress(done / count)
+            yield next(pieces)
 
     def holds(self, project: Project, entry: ImageEntry) -> bool:
-        held = self.held
-        return held is not None and held[:2] == (raw_inputs(project), entry.id)
+        return bool(self.gathered and self.gathered.belongs_to(project, entry))
 
-    def gather(self, project: Project, entry: ImageEntry) -> Labels:
-        """The raw (planes, H, W)."""
-        if self.held and self.holds(project, entry):
-            return self.held[2]
-        image, self.held = self.image(entry), None
+    def gather(self, project: Project, entry: ImageEntry) -> RawMask:
+        if self.gathered and self.holds(project, entry):
+            return self.gathered
+        image, self.gathered = self.image(entry), None
         check_fits_whole(image, "finding objects", "Export its mask without clean-up, or crop the image.")
         planes = np.zeros((image.planes, *image.shape), np.min_scalar_type(max(project.painted)))
         for piece, plane in self.pieces(project, entry):
             planes[plane][piece.region.slices] = piece.mask
-        self.held = raw_inputs(project), entry.id, planes
-        return planes
+        self.gathered = RawMask(raw_inputs(project), entry.id, planes)
+        return self.gathered
 
     def block(self, project: Project, entry: ImageEntry, plane: int) -> Labels:
         """The finished mask of the plane, or of the volume that it is a slice of. Equal inputs give one array."""
@@ -85,7 +102,7 @@ class Masks:
 
         def make() -> Labels:
             if len(planes) > 1:
-                return finished(self.gather(project, entry)[planes.start : planes.stop], finish, planes.start)
+                return finished(self.gather(project, entry).planes[planes.start : planes.stop], finish, planes.start)
             return finished(self._plane(project, entry, plane), finish, plane)
 
         size = len(planes) * image.shape[0] * image.shape[1]
@@ -118,15 +135,15 @@ class Masks:
 
     def _plane(self, project: Project, entry: ImageEntry, plane: int) -> Labels:
         def fetch() -> Labels:
-            if self.holds(project, entry) or self._ask(lambda bench: bench.is_tiled(project, entry)):
-                return self.gather(project, entry)[plane]
-            return self._ask(lambda bench: bench.final(project, entry, plane)).mask
+            if self.holds(project, entry) or self._workbench.is_tiled(project, entry):
+                return self.gather(project, entry).planes[plane]
+            return self._workbench.final(project, entry, plane).mask
 
         height, width = self.image(entry).shape
         return self._memo(("plane", entry.id, plane), raw_inputs(project), fetch, height * width)
 
 
 def raw_inputs(project: Project) -> object:
-    """The project without all that is applied after the engine."""
+    """Return the project without all that is applied after segmenting."""
     images = tuple(replace(entry, measured=None, touch_ups={}, examples=()) for entry in project.images)
     return replace(project, classes=(), images=images, clean_up=NO_CLEAN_UP, kinds=(), sorting=DEFAULT_SELECTION)

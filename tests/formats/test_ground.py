@@ -22,7 +22,7 @@ from treebrush.main import main
 from treebrush.project.batches import survey
 from treebrush.project.models import apply_model, train_model
 from treebrush.project.project import ImageEntry, Project
-from treebrush.project.results.analysis import Analyst
+from treebrush.project.results.analysis import Analyser
 from treebrush.project.results.exports import Exports
 from treebrush.project.results.masking import Masks
 from treebrush.project.workbench import Workbench
@@ -118,7 +118,7 @@ def test_every_way_to_the_tables_gives_the_grounds_areas(tmp_path, monkeypatch):
     entry = ImageEntry(path, strokes=read_strokes(tmp_path / "truth.png", read_image(path)).planes)
     workbench = Workbench()
     (tmp_path / "window").mkdir()
-    Exports(Analyst(Masks(lambda work: work(workbench))), Project(images=(entry,)), entry).tables(tmp_path / "window")
+    Exports(Analyser(Masks(lambda work: work(workbench))), Project(images=(entry,)), entry).tables(tmp_path / "window")
     monkeypatch.setattr(survey, "WHOLE_PIXELS", 0)
     apply_model(model, [path], tmp_path / "counted")
     for way in ("batch", "command", "window", "counted"):

@@ -23,6 +23,6 @@ def test_every_tool_and_view_copes(user, name):
         user.choose(view)
         assert user.canvas.result_layer.shown.view.name == view
         user.window.grab()
-    mask, labels = user.session.final_result.segmentation.mask, user.session.strokes.read()
+    mask, labels = user.session.results.final.segmentation.mask, user.session.strokes.read()
     known = np.isfinite(np.atleast_3d(IMAGES[name])).all(axis=2)
     assert np.array_equal(mask > 0, known) and np.array_equal(mask[known & (labels > 0)], labels[known & (labels > 0)])

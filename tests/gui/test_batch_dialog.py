@@ -10,7 +10,7 @@ import tifffile
 from driving import two_halves
 
 from treebrush.algorithms.data.strokes import Strokes
-from treebrush.gui.widgets.batch_dialog import BatchDialog
+from treebrush.gui.batch.dialog import BatchDialog
 from treebrush.project.batches import survey
 
 PIXELS, TRUTH = two_halves((48, 64))

@@ -13,12 +13,12 @@ from PySide6.QtWidgets import QApplication, QCheckBox, QColorDialog, QLabel, QSc
 
 from treebrush.algorithms.training.fitting import DEEP_SHARE
 from treebrush.gui import theme
-from treebrush.gui.features.channels import SHOW, TRAIN, ChannelPanel
-from treebrush.gui.features.classes import EYE, ClassList
-from treebrush.gui.features.deep import AUTOMATIC_SHARE
-from treebrush.gui.features.images import add_paths
-from treebrush.gui.features.smoothing import SmoothingPanel
-from treebrush.gui.features.status import READING, Status
+from treebrush.gui.panels.channels import SHOW, TRAIN, ChannelPanel
+from treebrush.gui.panels.classes import EYE, ClassList
+from treebrush.gui.panels.images import add_paths
+from treebrush.gui.panels.pretrained import AUTOMATIC_SHARE
+from treebrush.gui.panels.smoothing import SmoothingPanel
+from treebrush.gui.panels.status import READING, Status
 from treebrush.gui.tools.brush import BrushSize
 from treebrush.resources.colours import LISTED
 
@@ -141,7 +141,7 @@ def test_the_status_bar_tells_of_a_slow_read(user, monkeypatch):
 def test_a_task_does_not_resize_the_image(user):
     user.open(two_halves()[0])
     status, size, done = user.window.findChild(Status), user.canvas.size(), threading.Event()
-    user.session.jobs.run("Waiting", lambda job: done.wait())
+    user.session.tasks.run("Waiting", lambda job: done.wait())
     try:
         user.qtbot.waitUntil(status.stop.isVisible)
         QApplication.processEvents()

@@ -13,7 +13,7 @@ from treebrush.algorithms.compute.threads import Cancelled, check_cancelled
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.features import dino, weights
 from treebrush.algorithms.tiles import tiling
-from treebrush.gui.features.deep import DOWNLOAD, FOLDER, DeepSwitch
+from treebrush.gui.panels.pretrained import DOWNLOAD, FOLDER, PretrainedSwitch
 
 WEIGHTS = b"w" * 3000
 
@@ -91,19 +91,13 @@ def hub(tmp_path, monkeypatch):
         server.shutdown()
 
 
-def settle(user):
-    """A miss is only on its way to the job when the worker reports that it has finished."""
-    user.wait()
-    user.wait()
-
-
 def is_deep(user):
-    return user.session.final_result.request.project.settings.deep
+    return user.session.results.final.request.project.settings.deep
 
 
 def until_computing(user):
-    switch = user.window.findChild(DeepSwitch)
-    user.qtbot.waitUntil(lambda: switch.pretrained.standing_in and bool(user.session.final_result), timeout=PATIENCE)
+    switch = user.window.findChild(PretrainedSwitch)
+    user.qtbot.waitUntil(lambda: switch.pretrained.unavailable and bool(user.session.results.final), timeout=PATIENCE)
     return switch
 
 
@@ -111,7 +105,7 @@ def test_without_the_extra_the_switch_says_how_to_install_it(user, monkeypatch):
     monkeypatch.setattr(weights, "installed", lambda: False)
     user.open(two_halves()[0])
     user.answers.append(None)
-    (switch := user.window.findChild(DeepSwitch)).box.click()
+    (switch := user.window.findChild(PretrainedSwitch)).box.click()
     assert user.questions == [weights.HOW_TO_INSTALL]
     assert not (switch.box.isChecked() or switch.share.isVisible() or user.session.project.settings.deep)
 
@@ -122,11 +116,11 @@ def test_painting_goes_on_while_the_features_are_computed(user, ready):
     user.key("D")
     switch = until_computing(user)
     user.drag((20, 70), (70, 70))
-    user.qtbot.waitUntil(lambda: bool(user.session.final_result), timeout=PATIENCE)
-    assert not is_deep(user) and user.session.final_result.request.strokes == user.session.strokes
+    user.qtbot.waitUntil(lambda: bool(user.session.results.final), timeout=PATIENCE)
+    assert not is_deep(user) and user.session.results.final.request.strokes == user.session.strokes
     ready.free.set()
-    settle(user)
-    assert is_deep(user) and (user.session.final_result.segmentation.mask == truth).mean() > 0.95
+    user.wait()
+    assert is_deep(user) and (user.session.results.final.segmentation.mask == truth).mean() > 0.95
     assert switch.share.isVisible() and not switch.state.isVisible()
     switch.share.groove.setValue(80)
     user.choose("Reset the smoothing")
@@ -137,9 +131,9 @@ def test_painting_goes_on_while_the_features_are_computed(user, ready):
     user.answers.append([other])
     user.key("Ctrl+Shift+A")
     until_computing(user)
-    assert user.session.final_result.request.entry.path == other and not is_deep(user)
+    assert user.session.results.final.request.entry.path == other and not is_deep(user)
     ready.free.set()
-    settle(user)
+    user.wait()
     assert is_deep(user) and ready.threads == {"treebrush-job"}
 
 
@@ -151,9 +145,9 @@ def test_an_export_waits_for_the_features(user, ready):
     user.answers.append(path := user.folder / "probabilities.tif")
     user.key("Ctrl+Shift+E")
     ready.free.set()
-    settle(user)
+    user.wait()
     assert is_deep(user)
-    assert np.array_equal(np.moveaxis(tifffile.imread(path), 0, -1), user.session.final_result.segmentation.posteriors)
+    assert np.array_equal(np.moveaxis(tifffile.imread(path), 0, -1), user.session.results.final.segmentation.posteriors)
 
 
 def test_cancelling_the_computation_turns_the_switch_off(user, ready):
@@ -169,7 +163,7 @@ def test_it_ends_even_if_the_features_cannot_all_be_kept(user, ready, monkeypatc
     monkeypatch.setattr(dino, "KEPT_PICTURES", 0)
     user.open_painted()
     user.key("D")
-    settle(user)
+    user.wait()
     assert is_deep(user)
 
 
@@ -182,17 +176,17 @@ def test_the_switch_can_come_before_the_strokes(user, ready, monkeypatch, tiled)
     user.drag((10, 20), (80, 30))
     user.key("2")
     user.drag((10, 100), (80, 110))
-    settle(user)
-    assert is_deep(user) and user.session.final_result.tiled == tiled and ready.threads == {"treebrush-job"}
+    user.wait()
+    assert is_deep(user) and user.session.results.final.tiled == tiled and ready.threads == {"treebrush-job"}
 
 
 def test_the_download_asks_first(user, network, hub):
     user.open_painted()
     user.choose("Pretrained features", None)
     assert all(words in user.questions[0] for words in ("DINOv2", "huggingface.co", "88 MB", "Apache"))
-    assert not hub and not user.window.findChild(DeepSwitch).box.isChecked()
+    assert not hub and not user.window.findChild(PretrainedSwitch).box.isChecked()
     user.choose("Pretrained features", DOWNLOAD)
-    settle(user)
+    user.wait()
     assert is_deep(user) and weights.locate().read_bytes() == WEIGHTS
 
 
@@ -226,21 +220,21 @@ def test_a_folder_of_weights_is_checked_and_remembered(user, network, hub, folde
     user.launch()
     user.open_painted()
     user.choose("Pretrained features")
-    settle(user)
+    user.wait()
     assert is_deep(user) and weights.locate().parent == folder and not hub
 
 
 def test_a_project_with_the_switch_on_downloads_nothing_unasked(user, network, hub):
     user.open_painted()
-    project, switch = user.session.project, user.window.findChild(DeepSwitch)
+    project, switch = user.session.project, user.window.findChild(PretrainedSwitch)
     user.session.start(replace(project, settings=replace(project.settings, deep=True)))
-    settle(user)
+    user.wait()
     assert switch.notice.isVisible() and not is_deep(user) and user.session.project.settings.deep
     user.choose("Export mask", path := user.folder / "mask.png")
     assert "weights" in user.problems.pop() and not path.exists() and not hub
     user.answers.append(DOWNLOAD)
     switch.notice.buttons["Get the weights…"].click()
-    settle(user)
+    user.wait()
     assert is_deep(user) and not switch.notice.isVisible()
 
 
@@ -252,5 +246,5 @@ def test_the_real_network(user, folder):
         pytest.skip("needs the weights")
     truth = user.open_painted()
     user.key("D")
-    settle(user)
-    assert is_deep(user) and (user.session.final_result.segmentation.mask == truth).mean() > 0.95
+    user.wait()
+    assert is_deep(user) and (user.session.results.final.segmentation.mask == truth).mean() > 0.95

@@ -125,19 +125,19 @@ def test_a_drag_ends_when_a_dialog_or_a_field_takes_the_keyboard(user):
     user.open_painted()
     hand = Hand(user, (30, 85))
     user.key("F2")
-    assert not user.canvas.dragging
+    assert not user.session.dragging
     assert hand.go_down_and_lift(5) == [[30, 85]]
 
 
 @pytest.fixture
 def slow_jobs(user, monkeypatch):
     """They wait for this event."""
-    go_on, run = threading.Event(), user.session.jobs.run
+    go_on, run = threading.Event(), user.session.tasks.run
 
     def held(label, work, *rest, **options):
         return run(label, lambda job: (label.startswith("Opening") or go_on.wait()) and work(job), *rest, **options)
 
-    monkeypatch.setattr(user.session.jobs, "run", held)
+    monkeypatch.setattr(user.session.tasks, "run", held)
     yield go_on
     go_on.set()
 

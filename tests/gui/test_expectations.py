@@ -12,9 +12,9 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QPushButton, QToolButton
 
 from treebrush.gui import dialogs
-from treebrush.gui.features.matching import Matcher
-from treebrush.gui.features.measuring import MeasurePanel
-from treebrush.gui.features.opening import open_paths
+from treebrush.gui.actions.opening import open_paths
+from treebrush.gui.panels.matching import Matcher
+from treebrush.gui.panels.measuring import MeasurePanel
 
 PIXELS = two_halves()[0]
 

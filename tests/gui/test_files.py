@@ -13,7 +13,7 @@ from treebrush.resources.samples import SAMPLES
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name)
 def test_a_sample_gives_a_result_in_one_click(user, sample):
     user.choose(sample.title)
-    mask = user.session.final_result.segmentation.mask
+    mask = user.session.results.final.segmentation.mask
     assert tuple(user.session.project.names.values()) == sample.class_names
     assert all(np.sum(mask == number) > 3 * count for number, count in user.session.project.painted.items())
     assert user.window.close() and not user.questions
@@ -57,7 +57,7 @@ def test_bad_files_are_named_and_the_work_stays(user):
     ]:
         user.choose(action, answer)
         assert words in user.problems.pop() and words in user.window.banner.text.text()
-    assert user.session.project is before and user.session.final_result
+    assert user.session.project is before and user.session.results.final
     assert user.session.image.path.read_bytes() == image
 
 
@@ -70,7 +70,7 @@ def test_an_export_waits_for_the_final_result_of_the_strokes_as_they_were(user):
     user.wait()
     posteriors = tifffile.imread(path)
     assert posteriors.shape == (2, 96, 128) and np.allclose(posteriors.sum(axis=0), 1, atol=1e-3)
-    assert posteriors[1, 90, 10] > 0.99 and user.session.result.segmentation.mask[90, 10] == 1
+    assert posteriors[1, 90, 10] > 0.99 and user.session.results.latest.segmentation.mask[90, 10] == 1
 
 
 def test_masks_per_class_ask_before_replacing(user):
@@ -88,9 +88,9 @@ def test_exported_strokes_import_again(user):
     strokes = user.session.strokes
     user.choose("Export strokes", path := user.folder / "strokes.png")
     user.choose("Clear the strokes")
-    assert user.session.result is None
+    assert user.session.results.latest is None
     user.choose("Import strokes", [path])
-    assert user.session.strokes == strokes and user.session.final_result
+    assert user.session.strokes == strokes and user.session.results.final
 
 
 def test_closing_or_opening_over_unsaved_strokes_asks_first(user):

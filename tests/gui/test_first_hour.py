@@ -13,13 +13,13 @@ from PySide6.QtGui import QAction, QDesktopServices, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMenu, QToolButton
 
-from treebrush.gui.features.images import add_paths
-from treebrush.gui.features.measuring import MeasurePanel
-from treebrush.gui.features.opening import open_paths
-from treebrush.gui.features.smoothing import SmoothingPanel
-from treebrush.gui.features.status import Status
+from treebrush.gui.actions.opening import open_paths
+from treebrush.gui.batch.dialog import BatchDialog
+from treebrush.gui.panels.images import add_paths
+from treebrush.gui.panels.measuring import MeasurePanel
+from treebrush.gui.panels.smoothing import SmoothingPanel
+from treebrush.gui.panels.status import Status
 from treebrush.gui.tools.brush import BrushSize
-from treebrush.gui.widgets.batch_dialog import BatchDialog
 from treebrush.gui.widgets.charts import log_ticks
 from treebrush.gui.widgets.object_table import ObjectTable
 from treebrush.gui.words import shortened
@@ -153,7 +153,7 @@ def test_the_status_bar_names_the_class_of_a_touch_up(user):
     status = user.window.findChild(Status)
     status.refresh()
     user.wait()
-    assert user.session.final_result.segmentation.mask[52, 80] == 2 and status.pixel.text().endswith("Class 1")
+    assert user.session.results.final.segmentation.mask[52, 80] == 2 and status.pixel.text().endswith("Class 1")
 
 
 def test_an_image_opened_over_unsaved_strokes_can_join_them(user):
@@ -162,7 +162,7 @@ def test_an_image_opened_over_unsaved_strokes_can_join_them(user):
     user.answers.append("Add the image to this project")
     user.open(pixels, "second.png")
     assert [entry.path.name for entry in user.session.project.images] == ["image.png", "second.png"]
-    assert (user.session.final_result.segmentation.mask == truth).mean() > 0.95
+    assert (user.session.results.final.segmentation.mask == truth).mean() > 0.95
 
 
 def test_escape_leaves_a_field_for_the_tools_keys(user):

@@ -7,7 +7,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QAbstractSpinBox, QApplication, QLineEdit, QWidget
 
-from treebrush.gui.features.measuring import MeasurePanel
+from treebrush.gui.panels.measuring import MeasurePanel
 
 
 def picks_class(user):

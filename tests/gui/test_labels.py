@@ -9,7 +9,7 @@ from label_images import cells
 from numpy.testing import assert_array_equal
 
 from treebrush.gui import dialogs
-from treebrush.gui.features.truth import TruthPanel
+from treebrush.gui.panels.truth import TruthPanel
 
 
 def saved(user, labels):
@@ -35,7 +35,7 @@ def test_a_binary_truth_counts_the_errors_on_its_background(user, white):
     truth[40:60, 70:95] = 1
     user.choose("Load a truth mask", saved(user, truth == white))
     session = user.session
-    mask, judged = session.final_result.segmentation.mask, session.strokes.read() == 0
+    mask, judged = session.results.final.segmentation.mask, session.strokes.read() == 0
     iou = [((mask == n) & (truth == n))[judged].sum() / ((mask == n) | (truth == n))[judged].sum() for n in (1, 2)]
     assert user.window.findChild(TruthPanel).agreement.iou.tolist() == pytest.approx(iou) and iou[1] < 0.95
 

@@ -13,11 +13,11 @@ from PySide6.QtTest import QTest
 from treebrush.algorithms.compute.threads import check_cancelled, limit_threads
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.tiles import tiling
-from treebrush.gui.features.opening import open_paths
-from treebrush.gui.features.stacks import AxisBar
-from treebrush.gui.state.batch import seconds_left, time_text
-from treebrush.gui.widgets import thumbnails
-from treebrush.gui.widgets.batch_dialog import BatchDialog
+from treebrush.gui.actions.opening import open_paths
+from treebrush.gui.batch.dialog import BatchDialog
+from treebrush.gui.batch.run import seconds_left, time_text
+from treebrush.gui.panels import thumbnails
+from treebrush.gui.panels.stacks import AxisBar
 from treebrush.project.batches import batch
 from treebrush.project.models import read_model
 
@@ -32,7 +32,7 @@ def add_others(user, count=2):
 
 
 def mask(user):
-    return user.session.final_result.segmentation.mask
+    return user.session.results.final.segmentation.mask
 
 
 def start_batch(user, action, *answers, inputs=None):
@@ -55,14 +55,14 @@ def test_one_model_learns_from_every_image_and_shows_on_unpainted_ones(user):
     user.drag((5, 5), (60, 20))
     QTest.mouseClick(strip.viewport(), LEFT, pos=strip.visualRect(strip.entries.index(0)).center())
     user.wait()
-    assert session.entry.path.name == "image.png" and 3 in session.final_result.segmentation.classes
+    assert session.entry.path.name == "image.png" and 3 in session.results.final.segmentation.classes
     user.choose("Add a folder", folder)
     assert len(session.project.images) == 3
 
     user.key("PgDown")
     user.wait()
     user.choose("Remove from the project", "Remove")
-    assert session.entry.path.name == "other1.png" and 3 not in session.final_result.segmentation.classes
+    assert session.entry.path.name == "other1.png" and 3 not in session.results.final.segmentation.classes
     user.key("Ctrl+Z")
     assert strip.entries.rowCount() == 3 and 3 in session.project.painted
 
@@ -240,6 +240,6 @@ def test_a_large_image_is_computed_where_the_view_goes(user, small_tiles):
     for left in (520, 1000):
         canvas.look_through(canvas.camera.framing(Region(100, left, 200, left + 160)))
         user.wait()
-        result = session.final_result
+        result = session.results.final
         assert result.tiled and result.segmentation.region == canvas.camera.view
         assert (mask(user) == truth[canvas.camera.view.slices]).mean() > 0.95

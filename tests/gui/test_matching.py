@@ -3,8 +3,8 @@ import PIL.Image
 from driving import two_halves
 from PySide6.QtWidgets import QLabel
 
-from treebrush.gui.features.matching import Matcher
-from treebrush.gui.features.opening import open_paths
+from treebrush.gui.actions.opening import open_paths
+from treebrush.gui.panels.matching import Matcher
 from treebrush.project.images import likeness
 
 TONES = (40, 200, 120, 40, 200, 40)
@@ -78,8 +78,10 @@ def test_many_images_are_read_once_with_progress(user, monkeypatch):
     _, matcher = open_tones(user, (40, 200) * 20 + (120,))
     shares, read = [], likeness.open_source
 
+    jobs = user.session.tasks.running
+
     def watched(entry):
-        shares.append(next(iter(user.session.jobs.running)).share_done)
+        shares.append(next(iter(jobs)).share_done)
         return read(entry)
 
     monkeypatch.setattr(likeness, "open_source", watched)

@@ -15,12 +15,12 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QScrollArea
 
 from treebrush.algorithms.tiles import tiling
-from treebrush.gui.features.measuring import MeasurePanel
-from treebrush.gui.features.sorting import SortPanel
-from treebrush.gui.state import analysing
+from treebrush.gui.panels.measuring import MeasurePanel
+from treebrush.gui.panels.sorting import SortPanel
+from treebrush.gui.state import analysis
 from treebrush.gui.widgets.object_table import ObjectModel, ObjectTable, number_text
 from treebrush.project.project import ImageEntry, PaintClass, Project
-from treebrush.project.results.analysis import Analyst
+from treebrush.project.results.analysis import Analyser
 from treebrush.project.results.masking import Masks
 from treebrush.project.storing.project_file import Document
 from treebrush.project.workbench import Workbench
@@ -35,7 +35,7 @@ def start(user, project, tab="Measure"):
 
 
 def settled(user):
-    live = user.window.live
+    live = user.window.session.analysis
     user.qtbot.waitUntil(lambda: live.current and user.session.idle, timeout=300_000)
     user.wait()
     return live.findings
@@ -65,8 +65,8 @@ def is_particle(colour):
 
 
 def test_nothing_is_measured_until_the_tab_is_shown_and_the_brush_rests(user):
-    panel, live = start(user, painted_project(user.folder), tab=""), user.window.live
-    assert user.session.final_result and live.findings is None
+    panel, live = start(user, painted_project(user.folder), tab=""), user.window.session.analysis
+    assert user.session.results.final and live.findings is None
     user.choose("Measure")
     first = settled(user)
     assert panel.classes.topLevelItem(1).text(3) == str(len(DISCS) + len(NEEDLES) + 2)
@@ -119,7 +119,7 @@ def test_selected_rows_are_copied_in_the_order_shown(user):
     header, *rows = copied()
     assert header[:3] == ["Object", "Class", "Area (px²)"]
     assert [row[0] for row in rows] == cells(table, "object")[1:4:2]
-    assert user.window.live.selection == int(rows[0][0])
+    assert user.window.session.analysis.selection == int(rows[0][0])
     user.key("Ctrl+A")
     user.key("Ctrl+C")
     assert [row[0] for row in copied()[1:]] == cells(table, "object")
@@ -177,7 +177,7 @@ def test_the_pixel_size_says_where_it_came_from_and_can_be_typed_or_drawn(user):
 
 def test_the_canvas_shows_what_is_exported(user):
     panel = start(user, painted_project(user.folder))
-    request = user.session.request
+    request = user.session.results.request
     assert is_particle(user.seen(SPECK)) and not is_particle(user.seen(RING))
     panel.clean_up.least.setValue(80)
     panel.clean_up.table.topLevelItem(1).setCheckState(2, Qt.CheckState.Checked)
@@ -186,7 +186,7 @@ def test_the_canvas_shows_what_is_exported(user):
     user.drag((120, 20), (120, 60))
     user.choose("Pan")
     settled(user)
-    assert user.session.request is request, "nothing is trained or segmented again"
+    assert user.session.results.request is request, "nothing is trained or segmented again"
     user.choose("Exclude")
     user.drag((145, -3), (163, 302))
     user.choose("Region")
@@ -209,7 +209,7 @@ def test_the_canvas_shows_what_is_exported(user):
 
 
 def test_a_large_volume_is_measured_when_asked_and_a_row_goes_to_its_slice(user, monkeypatch):
-    monkeypatch.setattr(analysing, "LIVE_VOXELS", 1000)
+    monkeypatch.setattr(analysis, "LIVE_VOXELS", 1000)
     pixels = np.stack([particles()[0]] * 7)
     pixels[5:, 110:125, 20:35] = 180
     panel = start(user, painted_project(user.folder, pixels, axes="ZYX"))
@@ -227,7 +227,7 @@ def test_a_tiled_image_is_measured_when_asked_and_cleaned_without_segmenting_aga
     monkeypatch.setattr(tiling, "WHOLE_BYTES", 1)
     monkeypatch.setattr(tiling, "LONGEST_SIDE", 256)
     panel = start(user, painted_project(user.folder))
-    assert user.session.final_result.tiled and panel.whole.isVisible()
+    assert user.session.results.final.tiled and panel.whole.isVisible()
     press(panel, "Segment it all")
     assert len(settled(user).analysis.report.objects) == 16
     monkeypatch.setattr(Workbench, "pieces", None)
@@ -256,7 +256,7 @@ def test_the_table_follows_the_frame_and_the_image_on_screen(user):
     assert cells(table, "kind_name").count("=1+1") == len(DISCS)
     user.session.start(Project())
     user.wait()
-    assert user.window.live.findings is None
+    assert user.window.session.analysis.findings is None
 
 
 def test_an_excluded_region_reaches_other_images_once_the_user_says_so(user):
@@ -376,6 +376,6 @@ def test_random_use_ends_with_the_table_that_a_fresh_start_gives(user, seed):
     user.wait()
     user.choose("Measure")
     shown, project, bench = settled(user).columns, user.session.project, Workbench()
-    analyst, entry = Analyst(Masks(lambda question: question(bench))), project.images[0]
-    fresh = analyst.sorted(project, entry, analyst.measured(project, entry, 0)).report.object_columns()
+    analyser, entry = Analyser(Masks(bench)), project.images[0]
+    fresh = analyser.sorted(project, entry, analyser.measured(project, entry, 0)).report.object_columns()
     assert shown.keys() == fresh.keys() and all(np.array_equal(shown[name], fresh[name]) for name in fresh)

@@ -16,12 +16,12 @@ from PySide6.QtWidgets import QAbstractButton, QComboBox, QLineEdit
 from sample_projects import many_images, saved_then_moved
 
 from treebrush.gui import dialogs
-from treebrush.gui.features import recovery, saving
-from treebrush.gui.features.measuring import MeasurePanel
-from treebrush.gui.features.opening import open_paths, start
-from treebrush.gui.features.relinking import ACCEPT, LinkWatcher
-from treebrush.gui.features.sorting import SortPanel
-from treebrush.gui.widgets.batch_dialog import BatchDialog
+from treebrush.gui.actions import recovery, saving
+from treebrush.gui.actions.opening import open_paths, start
+from treebrush.gui.actions.relinking import ACCEPT, LinkWatcher
+from treebrush.gui.batch.dialog import BatchDialog
+from treebrush.gui.panels.measuring import MeasurePanel
+from treebrush.gui.panels.sorting import SortPanel
 from treebrush.project.models import predict, read_model
 from treebrush.project.project import ObjectExample
 from treebrush.project.storing.project_file import Document, load_project
@@ -71,7 +71,7 @@ def test_the_window_its_exports_and_a_batch_measure_in_the_same_pixel_size(user,
     user.choose("Next image")
     assert (box.field.text.text(), box.field.text.placeholderText()) == ("", "unknown")
     assert ("you corrected" if stated else "does not say") in box.origin.text()
-    assert user.window.live.findings.analysis.report.classes.areas.sum() == 96 * 128
+    assert user.window.session.analysis.findings.analysis.report.classes.areas.sum() == 96 * 128
     user.choose("Export measurements", user.folder)
     dialog = batch_dialog(user)
     click(user, dialog.buttons["Start"])
@@ -81,7 +81,7 @@ def test_the_window_its_exports_and_a_batch_measure_in_the_same_pixel_size(user,
     QTest.keyClicks(box.field.text, "1\r")
     user.wait()
     assert box.origin.text() == "Typed by you"
-    assert user.window.live.findings.analysis.report.classes.areas.sum() == 96 * 128
+    assert user.window.session.analysis.findings.analysis.report.classes.areas.sum() == 96 * 128
 
 
 def test_a_batch_of_other_images_spares_the_last_results_and_exported_tables(user):
@@ -164,15 +164,15 @@ def test_relinking_by_another_of_the_missing_files_keeps_each_images_strokes_on_
 
 def test_the_mask_follows_an_image_that_is_put_back(user):
     user.open_painted()
-    path, mask = user.session.image.path, user.session.final_result.segmentation.mask
+    path, mask = user.session.image.path, user.session.results.final.segmentation.mask
     original = path.read_bytes()
     user.choose("Save project", saved := user.folder / "work.treebrush")
     PIL.Image.fromarray(two_halves((128, 96))[0].T).save(path)
     user.choose("Open", [saved])
-    assert not np.array_equal(user.session.final_result.segmentation.mask, mask)
+    assert not np.array_equal(user.session.results.final.segmentation.mask, mask)
     path.write_bytes(original)
     user.choose("Relink the image", [path])
-    assert np.array_equal(user.session.final_result.segmentation.mask, mask)
+    assert np.array_equal(user.session.results.final.segmentation.mask, mask)
 
 
 @pytest.mark.parametrize(("action", "dialog"), [("Export mask", "file_to_save"), ("Export measurements", "folder")])
@@ -191,7 +191,7 @@ def test_what_is_being_written_is_finished_although_other_work_is_opened(user, a
     user.drag((90, 90), (90, 99))
     user.answers += [path := user.folder / ("m.png" if action == "Export mask" else "m.tbmodel"), "Discard"]
     user.window.menus.actions[action].trigger()
-    assert user.session.jobs.running
+    assert user.session.tasks.running
     user.choose("Close")
     mask = np.asarray(PIL.Image.open(path)) if path.suffix == ".png" else predict(read_model(path), two_halves()[0])
     assert (mask == truth).mean() > 0.95
@@ -235,7 +235,7 @@ def test_a_save_that_starts_behind_the_dialog_does_not_take_back_the_new_name(us
     monkeypatch.setattr(saving, "write_document", lambda *rest: (rest[2] == new or gate.wait()) and real(*rest))
     meanwhile(monkeypatch, "file_to_save", user.window.menus.actions["Save project"].trigger, new)
     user.window.menus.actions["Save project as"].trigger()
-    running = len(user.session.jobs.running)
+    running = len(user.session.tasks.running)
     gate.set()
     user.wait()
     assert running == 1 and user.window.document.path == new and load_project(new) == load_project(old)
@@ -249,7 +249,7 @@ def test_discarding_deletes_the_work_that_was_asked_about(user, monkeypatch):
         file.close()
     recovery.offer_leftovers(user.window)
     user.wait()
-    buttons, other = user.window.findChild(recovery.Keeper).notice.buttons, leftovers(user.folder / "recovery")[1]
+    buttons, other = user.window.findChild(recovery.Autosave).notice.buttons, leftovers(user.folder / "recovery")[1]
     meanwhile(monkeypatch, "ask", lambda: click(user, buttons["Recover"]), "Delete")
     QTest.mouseClick(buttons["Discard"], LEFT)
     assert other.path.exists()

@@ -19,10 +19,10 @@ from PySide6.QtWidgets import (
 )
 
 from treebrush.gui import theme
-from treebrush.gui.features.channels import SHOW, TRAIN, ChannelPanel
-from treebrush.gui.features.classes import ClassList
-from treebrush.gui.features.smoothing import SmoothingPanel
-from treebrush.gui.features.status import Status
+from treebrush.gui.panels.channels import SHOW, TRAIN, ChannelPanel
+from treebrush.gui.panels.classes import ClassList
+from treebrush.gui.panels.smoothing import SmoothingPanel
+from treebrush.gui.panels.status import Status
 from treebrush.project.project import Project
 
 
@@ -43,22 +43,22 @@ def test_every_change_to_a_class_can_be_undone(user):
     assert len(set(user.seen((90, 80)))) == 1 and not user.session.strokes.read()[5, 80]
     user.key("2")
     user.choose("Merge into", 1)
-    assert list(user.session.result.segmentation.classes) == [1, 3]
+    assert list(user.session.results.latest.segmentation.classes) == [1, 3]
     user.choose("Export mask", path := user.folder / "mask.png")
     assert np.unique(np.asarray(PIL.Image.open(path))).tolist() == [1, 3]
     for _ in range(2):
         user.choose("Delete")
-    assert user.session.result is None and user.window.findChild(ClassList).topLevelItemCount() == 0
+    assert user.session.results.latest is None and user.window.findChild(ClassList).topLevelItemCount() == 0
     user.drag((5, 70), (5, 90))
     for _ in range(8):
         user.key("Ctrl+Z")
     user.wait()
-    assert user.session.project == before and user.session.final_result
+    assert user.session.project == before and user.session.results.final
 
 
 def test_a_slider_is_live_and_its_drag_is_one_step(user):
     user.open_painted()
-    panel, before = user.window.findChild(SmoothingPanel), user.session.result.segmentation.posteriors.copy()
+    panel, before = user.window.findChild(SmoothingPanel), user.session.results.latest.segmentation.posteriors.copy()
     groove = panel.sliders["smoothing"].groove
     handle = QPoint(7 + (groove.width() - 14) * groove.value() // groove.maximum(), groove.height() // 2)
     QTest.mousePress(groove, LEFT, NO_KEYS, handle)
@@ -66,13 +66,13 @@ def test_a_slider_is_live_and_its_drag_is_one_step(user):
         QTest.mouseMove(groove, QPoint(x, handle.y()))
     user.wait()
     assert user.session.project.settings.smoothing == 0 and "smoothing" in user.session.project.set_by_hand
-    assert not np.allclose(user.session.result.segmentation.posteriors, before)
+    assert not np.allclose(user.session.results.latest.segmentation.posteriors, before)
     QTest.mouseRelease(groove, LEFT, NO_KEYS, QPoint(0, handle.y()))
     user.choose("Undo")
-    assert np.array_equal(user.session.result.segmentation.posteriors, before)
+    assert np.array_equal(user.session.results.latest.segmentation.posteriors, before)
 
 
-def test_every_slider_reaches_the_engine_and_resets(user):
+def test_every_slider_reaches_the_result_and_resets(user):
     user.open_painted()
     panel, status = user.window.findChild(SmoothingPanel), user.window.findChild(Status)
     for value, text in ((0, "Position off"), (20, "Position on")):
@@ -85,13 +85,13 @@ def test_every_slider_reaches_the_engine_and_resets(user):
     panel.weights["lines"][1].groove.setValue(100)
     panel.weights["lines"][1].groove.setValue(70)
     user.wait()
-    asked = user.session.final_result.request.project
+    asked = user.session.results.final.request.project
     assert asked.set_by_hand == {*panel.sliders, "weights"}
     assert np.allclose(asked.settings.graph_weights, [0.1, 0.7, 0.1, 0.1])
     panel.graphs.setCurrentIndex(1)
     panel.graphs.activated.emit(1)
     user.wait()
-    assert user.session.final_result.request.project.settings.graphs == "trees"
+    assert user.session.results.final.request.project.settings.graphs == "trees"
     user.choose("Reset the smoothing")
     assert (user.session.project.settings, user.session.project.set_by_hand) == (Project().settings, set())
 

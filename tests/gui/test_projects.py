@@ -12,10 +12,10 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QToolButton
 from sample_projects import many_images, saved_then_moved
 
-from treebrush.gui.features import recovery, saving
-from treebrush.gui.features.channels import ChannelPanel
-from treebrush.gui.features.recovery import Keeper
-from treebrush.gui.features.relinking import ACCEPT, LinkWatcher
+from treebrush.gui.actions import recovery, saving
+from treebrush.gui.actions.recovery import Autosave
+from treebrush.gui.actions.relinking import ACCEPT, LinkWatcher
+from treebrush.gui.panels.channels import ChannelPanel
 from treebrush.project.project import Project
 from treebrush.project.storing.project_file import load_project, read_document, save_project
 from treebrush.project.storing.recovery import Recovery
@@ -48,10 +48,10 @@ def press(user, owner, button, *answers):
 
 def restart(user, crash=False):
     if crash:
-        keeper = user.window.findChild(Keeper)
-        keeper.lane.close()
-        keeper.file.close()
-        keeper.file = Recovery(user.folder / "nowhere")
+        autosave = user.window.findChild(Autosave)
+        autosave.executor.close()
+        autosave.file.close()
+        autosave.file = Recovery(user.folder / "nowhere")
     user.leave()
     user.launch()
     recovery.offer_leftovers(user.window)
@@ -59,12 +59,12 @@ def restart(user, crash=False):
 
 
 def kept(user):
-    keeper = user.window.findChild(Keeper)
-    user.qtbot.waitUntil(lambda: not keeper.timer.isActive() and keeper.lane.idle)
+    autosave = user.window.findChild(Autosave)
+    user.qtbot.waitUntil(lambda: not autosave.timer.isActive() and autosave.executor.idle)
 
 
 def test_reopening_from_the_empty_window_gives_the_same_mask_without_tuning(user, saved):
-    project, mask = user.session.project, user.session.final_result.segmentation.mask
+    project, mask = user.session.project, user.session.results.final.segmentation.mask
     assert saved.name in user.window.windowTitle() and not user.window.isWindowModified()
     restart(user)
     (button,) = (
@@ -73,7 +73,7 @@ def test_reopening_from_the_empty_window_gives_the_same_mask_without_tuning(user
     QTest.mouseClick(button, LEFT)
     user.wait()
     assert user.session.project == project and user.session.tuning.shown is None
-    assert np.array_equal(user.session.final_result.segmentation.mask, mask)
+    assert np.array_equal(user.session.results.final.segmentation.mask, mask)
     user.drag((90, 90), (90, 99))
     assert user.window.isWindowModified()
     user.key("Ctrl+S")
@@ -142,25 +142,25 @@ def test_a_failed_save_keeps_the_window_open(user):
 
 def test_a_drag_that_never_ends_is_recovered_after_a_crash(user, saved):
     user.drag((90, 70), (90, 80), release=False)
-    keeper, column = user.window.findChild(Keeper), iter(range(10**9))
+    autosave, column = user.window.findChild(Autosave), iter(range(10**9))
 
     def move_until_kept():  # the brush never rests, so a timer that restarted on each move would never fire
         QTest.mouseMove(user.window.windowHandle(), user.position((88 - (step := next(column)) // 50, 70 + step % 50)))
-        return keeper.file.path.exists()
+        return autosave.file.path.exists()
 
     user.qtbot.waitUntil(move_until_kept)
     kept(user)
     strokes = user.session.strokes
     QTest.mouseRelease(user.window.windowHandle(), LEFT, NO_KEYS, user.position((90, 80)))
     restart(user, crash=True)
-    assert saved.name in notice(user, Keeper)
+    assert saved.name in notice(user, Autosave)
     restart(user)  # closing without an answer loses nothing
-    press(user, Keeper, "Recover")
+    press(user, Autosave, "Recover")
     assert user.session.strokes == strokes and user.window.has_unsaved_work and user.window.document.path == saved
     kept(user)
     restart(user, crash=True)
-    press(user, Keeper, "Discard", "Delete")
-    assert not notice(user, Keeper) and not list((user.folder / "recovery").iterdir())
+    press(user, Autosave, "Discard", "Delete")
+    assert not notice(user, Autosave) and not list((user.folder / "recovery").iterdir())
 
 
 def test_work_that_was_let_go_is_not_offered(user):
@@ -168,14 +168,14 @@ def test_work_that_was_let_go_is_not_offered(user):
     kept(user)
     assert list((user.folder / "recovery").iterdir())
     restart(user)
-    assert not notice(user, Keeper)
+    assert not notice(user, Autosave)
 
 
 def test_an_unwritable_recovery_folder_is_told_once(user):
     (user.folder / "recovery").touch()
     user.open_painted()
     user.qtbot.waitUntil(lambda: bool(user.problems))
-    user.window.findChild(Keeper)._write()
+    user.window.findChild(Autosave)._write()
     user.wait()
     assert "not protected" in user.problems.pop()
 
@@ -220,13 +220,13 @@ def test_an_image_of_another_size_leaves_the_strokes_as_they_are(user, saved):
 
 
 def test_a_project_with_its_images_inside_opens_alone(user, saved):
-    mask = user.session.final_result.segmentation.mask
+    mask = user.session.results.final.segmentation.mask
     user.choose("Keep images inside the project")
     user.session.image.path.unlink()
     user.choose("Close")
     assert not user.window.menus.actions["Keep images inside the project"].isChecked()
     user.choose("Open", [saved])
-    assert np.array_equal(user.session.final_result.segmentation.mask, mask) and not notice(user)
+    assert np.array_equal(user.session.results.final.segmentation.mask, mask) and not notice(user)
     assert user.window.menus.actions["Keep images inside the project"].isChecked()
 
 
@@ -266,10 +266,10 @@ def test_an_ilastik_project_opens_with_its_strokes_names_and_colours(user, name)
     project = user.session.project
     assert list(project.names.values()) == names and list(project.colours.values()) == colours
     assert sum(project.painted.values()) == count and user.window.document.path is None
-    assert user.session.final_result and not notice(user)
+    assert user.session.results.final and not notice(user)
     if (image := user.session.image.path).suffix != ".ilp":
         image.rename(moved := user.folder / image.name)
         user.choose("Open", [folder / name])
         user.problems.clear()
         press(user, LinkWatcher, "Relink…", [moved])
-        assert user.session.final_result and user.session.strokes == project.images[0].strokes[0]
+        assert user.session.results.final and user.session.strokes == project.images[0].strokes[0]

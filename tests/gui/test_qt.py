@@ -20,9 +20,8 @@ from PySide6.QtGui import (
 from PySide6.QtTest import QAbstractItemModelTester, QTest
 from PySide6.QtWidgets import QApplication, QDialog, QDockWidget, QWidget
 
-from treebrush.gui.threads.background import QUEUED
+from treebrush.gui.panels.thumbnails import Entries
 from treebrush.gui.widgets.object_table import ObjectTable
-from treebrush.gui.widgets.thumbnails import Entries
 
 Phase = Qt.ScrollPhase
 # As Qt names them: Ctrl is Command and Alt is Option.
@@ -40,17 +39,15 @@ def touchpad(qapp):
     return QPointingDevice("touchpad", 9, *kinds, 2, 0)
 
 
-def test_plain_functions_run_on_the_gui_thread_whichever_thread_emits(user):
-    threads, signal = [], user.session.worker.forgot
+def test_posted_calls_run_on_the_gui_thread_in_order(user):
+    calls, post = [], user.session.tasks.post
 
-    def note():
-        threads.append(threading.current_thread())
+    def note(number):
+        calls.append((number, threading.current_thread()))
 
-    for slot in (note, lambda: note(), partial(note)):
-        signal.connect(slot, QUEUED)
-    user.session.jobs.run("Emitting", lambda job: signal.emit())
+    user.session.tasks.run("Posting", lambda job: [post(partial(note, number)) for number in range(3)])
     user.wait()
-    assert threads == [threading.main_thread()] * 3
+    assert calls == [(number, threading.main_thread()) for number in range(3)]
 
 
 def test_no_key_stands_twice_types_a_character_or_belongs_to_macos(user):

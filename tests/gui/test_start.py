@@ -9,7 +9,7 @@ from PySide6.QtCore import QEvent, QPointF, Qt, QTimer
 from PySide6.QtGui import QMouseEvent
 from driving import keep_settings_in
 from treebrush.gui import app
-from treebrush.gui.errors import log_path
+from treebrush.gui.errors import log_place
 from treebrush.resources.samples import SAMPLES
 
 def launch(paths, launch=app.launch):
@@ -21,7 +21,7 @@ def launch(paths, launch=app.launch):
     at, left = QPointF(), Qt.MouseButton.LeftButton
     press = QMouseEvent(QEvent.Type.MouseButtonPress, at, at, left, left, Qt.KeyboardModifier.NoModifier)
     app.QApplication.postEvent(window.canvas, press)
-    window.closed.connect(lambda: print("ZeroDivisionError" in log_path().read_text()))
+    window.closed.connect(lambda: print("ZeroDivisionError" in Path(log_place()).read_text()))
     window.session.image_changed.connect(lambda: (print(window.session.image.name), QTimer.singleShot(0, window.close)))
     return window
 

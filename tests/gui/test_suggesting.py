@@ -9,8 +9,8 @@ from treebrush.algorithms.clustering import suggestion
 from treebrush.algorithms.compute.threads import check_cancelled
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.strokes import Strokes
-from treebrush.gui.features.opening import open_paths
-from treebrush.gui.features.suggesting import Suggester
+from treebrush.gui.actions.opening import open_paths
+from treebrush.gui.panels.suggesting import Suggester
 from treebrush.project.editing import suggesting
 
 MIDDLES = (48, 20), (48, 60), (48, 100)
@@ -43,7 +43,7 @@ def test_the_slider_is_live_and_accepting_is_one_undo_step(user):
     assert user.session.project is before
     user.key("Ctrl+Return")
     user.wait()
-    mask = user.session.final_result.segmentation.mask
+    mask = user.session.results.final.segmentation.mask
     assert len({mask[point] for point in MIDDLES}) == len(user.session.project.classes) == 3
     assert (np.array([0, *(mask[point] for point in MIDDLES)])[truth] == mask).mean() > 0.97
     assert not suggester.bar.isVisible()

@@ -10,37 +10,40 @@ import tifffile
 from driving import PATIENCE
 
 from treebrush.algorithms.compute.threads import check_cancelled
-from treebrush.gui.features.status import Status
-from treebrush.gui.threads.engine import Engine
+from treebrush.gui import worker
+from treebrush.gui.panels.status import Status
 
 
 def test_a_running_preview_is_shown_and_only_the_newest_request_follows(user, monkeypatch):
     user.open_painted()
     entered, go_on, asked, shown = threading.Event(), threading.Event(), [], []
-    preview = Engine.preview
+    preview = worker.preview
 
-    def held(engine, request):
+    def held(workbench, request):
         asked.append(request.number)
         entered.set()
         go_on.wait()
-        return preview(engine, request)
+        return preview(workbench, request)
 
-    monkeypatch.setattr(Engine, "preview", held)
+    monkeypatch.setattr(worker, "preview", held)
     session = user.session
-    session.result_changed.connect(lambda: shown.append((session.result.request.number, session.result.final)))
+    session.results.changed.connect(
+        lambda: shown.append((session.results.latest.request.number, session.results.latest.final))
+    )
     user.drag((5, 90))
     entered.wait()
     user.drag((20, 80), (30, 80), (40, 80))
     go_on.set()
     user.wait()
     first, last = asked
-    assert last == session.request.number > first + 1
+    assert last == session.results.request.number > first + 1
     assert shown[:3] == [(first, False), (last, False), (last, True)]
 
 
 def test_no_qt_class_is_left_for_another_thread_to_make():
     check = (
-        "from PySide6 import QtCore, QtGui, QtWidgets; from treebrush.gui.state.session import Session; Session();"
+        "from PySide6 import QtCore, QtGui, QtWidgets; "
+        "from treebrush.gui.event_loop import Dispatcher; Dispatcher(QtCore.QObject());"
         "assert not [name for each in (QtCore, QtGui, QtWidgets) for name in dir(each) if name not in vars(each)]"
     )
     subprocess.run([sys.executable, "-c", check], check=True)
@@ -55,7 +58,7 @@ def test_a_job_shows_progress_and_can_be_cancelled(user):
         job.cancelled.wait(PATIENCE / 1000)
         check_cancelled()
 
-    user.session.jobs.run("Counting", endless, outcomes.append)
+    user.session.tasks.run("Counting", endless, outcomes.append)
     halfway.wait()
     status = user.window.findChild(Status)
     status.refresh()
@@ -66,7 +69,7 @@ def test_a_job_shows_progress_and_can_be_cancelled(user):
 
 
 def test_closing_asks_before_it_stops_an_export(user):
-    job = user.session.jobs.run("Exporting", lambda job: job.cancelled.wait(), writes=True)
+    job = user.session.tasks.run("Exporting", lambda job: job.cancelled.wait(), writes=True)
     user.answers += ["Keep going"]
     assert not user.window.close() and not job.cancelled.is_set()
     user.answers += ["Stop and close"]
@@ -76,27 +79,28 @@ def test_closing_asks_before_it_stops_an_export(user):
 def test_an_unexpected_error_is_shown_and_logged_and_the_work_goes_on(user, monkeypatch, caplog):
     user.open_painted()
     with monkeypatch.context() as broken:
-        broken.setattr(Engine, "preview", lambda engine, request: 1 / 0)
+        broken.setattr(worker, "preview", lambda workbench, request: 1 / 0)
         user.drag((5, 90))
         user.wait()
     assert "your work is kept" in user.problems.pop() and "ZeroDivisionError" in caplog.text
     user.problems.clear()  # the message resizes the canvas, which may ask, and fail, once more
-    assert user.session.result is None and user.session.strokes.read()[5, 90] == 2
+    assert user.session.results.latest is None and user.session.strokes.read()[5, 90] == 2
     user.drag((9, 90))
     user.wait()
-    assert user.session.final_result
+    assert user.session.results.final
 
 
 def test_no_job_starts_once_the_window_has_closed(user):
     user.window.close_unasked()
-    assert user.session.jobs.run("Late", lambda job: job.cancelled.wait(PATIENCE / 1000)).cancelled.is_set()
+    assert user.session.tasks.run("Late", lambda job: job.cancelled.wait(PATIENCE / 1000)).cancelled.is_set()
     assert not user.threads()
 
 
-def test_the_engine_lets_go_of_work_that_is_put_away(user):
+def test_the_worker_lets_go_of_work_that_is_put_away(user):
     user.open_painted()
-    workbench = weakref.ref(user.session.worker._engine.workbench)
-    with user.qtbot.waitSignal(user.session.worker.forgot, timeout=PATIENCE):
+    workbench = weakref.ref(user.session.worker._workbench)
+    with user.qtbot.waitCallback(timeout=PATIENCE) as forgot:
+        user.session.worker.forgot.connect(forgot)
         user.choose("Close", "Discard")
     gc.collect()
     assert workbench() is None

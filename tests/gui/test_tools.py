@@ -13,7 +13,7 @@ from scipy import ndimage
 
 from treebrush.algorithms import Segmenter
 from treebrush.algorithms.data.region import Region
-from treebrush.gui.features import next_stroke
+from treebrush.gui.actions import next_stroke
 
 Pen = QPointingDevice.PointerType
 
@@ -81,11 +81,11 @@ def test_a_fast_drag_is_unbroken_and_one_undo_step(user):
 def test_the_result_follows_the_brush_before_it_is_lifted(user):
     user.open(two_halves()[0])
     user.drag((10, 20), (80, 30))
-    assert "Class 2" in user.canvas.hint and user.session.result is None
+    assert "Class 2" in user.canvas.hint and user.session.results.latest is None
     user.key("2")
     user.drag((10, 100), (80, 110), release=False)
     user.wait()
-    assert user.canvas.dragging and user.canvas.result_layer.shown and not user.canvas.hint
+    assert user.session.dragging and user.canvas.result_layer.shown and not user.canvas.hint
     QTest.mouseRelease(user.window.windowHandle(), LEFT, NO_KEYS, user.position((80, 110)))
 
 

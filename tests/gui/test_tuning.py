@@ -12,10 +12,10 @@ from treebrush.algorithms.compute.threads import check_cancelled
 from treebrush.algorithms.tuning.plan import Plan
 from treebrush.algorithms.tuning.schemes import SCHEMES
 from treebrush.algorithms.tuning.tuner import TuningStep
-from treebrush.gui.features.next_stroke import NextStroke
-from treebrush.gui.features.smoothing import SmoothingPanel
-from treebrush.gui.features.truth import TruthPanel
-from treebrush.gui.features.tuning import SCHEME_NAMES, TuningPanel
+from treebrush.gui.actions.next_stroke import NextStroke
+from treebrush.gui.panels.smoothing import SmoothingPanel
+from treebrush.gui.panels.truth import TruthPanel
+from treebrush.gui.panels.tuning import SCHEME_NAMES, TuningPanel
 from treebrush.main import main
 from treebrush.project.workbench import Workbench
 
@@ -83,7 +83,7 @@ def test_tuning_is_no_undo_step_marks_nothing_and_does_not_loop(user, script):
     user.open_painted()
     session = user.session
     assert (session.project.settings.smoothing, session.project.set_by_hand) == (6, frozenset())
-    assert session.final_result.request.project.settings == session.project.settings
+    assert session.results.final.request.project.settings == session.project.settings
     assert script.plans == [Plan()]
     assert user.window.findChild(SmoothingPanel).sliders["smoothing"].readout.text().startswith("tuned")
     user.key("Ctrl+Z")
@@ -106,10 +106,10 @@ def test_a_stroke_interrupts_tuning_and_an_export_waits_for_it(user, script):
     user.choose("Undo the tuning")
     session, results = user.session, []
     script.pause_after(user, lambda: user.drag((5, 90)))
-    wait = session.await_project()
-    session.jobs.run("Exporting", lambda job: wait(), results.append)
+    wait = session.pending_project.tuned
+    session.tasks.run("Exporting", lambda job: wait(), results.append)
     user.drag((9, 90))
-    user.qtbot.waitUntil(lambda: session.result.request is session.request, timeout=PATIENCE)
+    user.qtbot.waitUntil(lambda: session.results.latest.request is session.results.request, timeout=PATIENCE)
     assert not results and session.project.settings == Settings()
     script.go_on.set()
     user.wait()
@@ -120,18 +120,18 @@ def test_a_stroke_interrupts_tuning_and_an_export_waits_for_it(user, script):
 def test_stopping_keeps_the_best_so_far_even_for_a_waiting_export(user, script):
     user.open_painted()
     script.pause_after(user, lambda: user.drag((5, 90)))
-    wait, results = user.session.await_project(), []
-    user.session.jobs.run("Exporting", lambda job: wait(), results.append)
+    wait, results = user.session.pending_project.tuned, []
+    user.session.tasks.run("Exporting", lambda job: wait(), results.append)
     user.choose("Stop tuning")
     assert user.session.project.settings.smoothing == results[0].settings.smoothing == 10
-    assert user.session.final_result
+    assert user.session.results.final
 
 
 def test_undone_tuning_stays_undone_until_the_strokes_change(user, script):
     user.open_painted()
     session = user.session
     user.choose("Undo the tuning")
-    assert session.project.settings == session.await_project()().settings == Settings()
+    assert session.project.settings == session.pending_project.tuned().settings == Settings()
     user.key("Ctrl+Z")
     assert session.project.settings.smoothing == 6
     user.key("Ctrl+Y")
@@ -184,7 +184,7 @@ def test_a_truth_mask_gives_the_true_error_and_can_be_tuned_against(user):
     PIL.Image.fromarray(truth).save(user.folder / "truth.png")
     user.choose("Load a truth mask", [user.folder / "truth.png"])
     session, panel = user.session, user.window.findChild(TruthPanel)
-    mask, judged = session.final_result.segmentation.mask, (truth > 0) & (session.strokes.read() == 0)
+    mask, judged = session.results.final.segmentation.mask, (truth > 0) & (session.strokes.read() == 0)
     assert panel.headline.text() == f"True error: {(mask != truth)[judged].mean():.2%}"
     assert panel.agreement.confusion[1, 0] == ((truth == 2) & (mask == 1) & judged).sum() > 0
     user.choose("Wrong pixels")
@@ -211,7 +211,7 @@ def test_the_next_stroke_is_asked_for_where_the_result_is_least_sure(user):
     user.session.edit(user.session.project.with_settings_by_hand(smoothing=3.0), "smoothing")
     user.key("N")
     user.wait()
-    pointer, posteriors = user.window.findChild(NextStroke), user.session.final_result.segmentation.posteriors
+    pointer, posteriors = user.window.findChild(NextStroke), user.session.results.final.segmentation.posteriors
     y, x = map(int, pointer.point)
     assert posteriors[y, x].max() < np.percentile(posteriors.max(axis=2), 20)
     assert user.canvas.rect().contains(user.canvas.camera.to_pane(pointer.point).toPoint())

@@ -10,11 +10,11 @@ from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.strokes import Strokes
 from treebrush.formats.image import Image
 from treebrush.gui.canvas.camera import Camera
-from treebrush.gui.canvas.view import Scene
+from treebrush.gui.canvas.view import ViewInput
 from treebrush.gui.composite import ChannelLook, composite, default_looks
 from treebrush.gui.views.classes import OutlineView
 from treebrush.gui.views.posteriors import PROBABILITY_COLOURS, uncertainty
-from treebrush.project.project import PaintClass
+from treebrush.project.project import Project
 from treebrush.resources.colours import class_colour, to_rgb
 
 LEFT_HALF, RIGHT_HALF, ON_STROKE = (50, 45), (50, 85), (10, 20)
@@ -66,7 +66,9 @@ def test_a_gigapixel_view_has_about_as_many_samples_as_the_screen():
 def test_a_crop_holds_the_pixels_that_its_region_names(seed):
     rng, numbered = np.random.default_rng(seed), np.arange(90 * 90).reshape(90, 90)
     covered, view = (Region(*rng.integers(0, 40, 2), *rng.integers(50, 90, 2), rng.integers(1, 6)) for _ in range(2))
-    scene = Scene(SimpleNamespace(segmentation=SimpleNamespace(region=covered)), view, 1, (), 1)
+    scene = ViewInput(
+        SimpleNamespace(segmentation=SimpleNamespace(region=covered)), view, 1, 1, Project(), 1, None, None
+    )
     assert np.array_equal(scene.crop(numbered[covered.slices]), numbered[scene.region.slices])
     assert scene.region.top <= max(view.top, covered.top) and scene.region.right >= min(view.right, covered.right)
 
@@ -76,8 +78,8 @@ def test_a_crop_holds_the_pixels_that_its_region_names(seed):
 def test_outlines_are_about_as_wide_on_any_screen(zoom, density):
     camera = Camera((60, 60), 400, 400, density, zoom, (30, 30))
     result = SimpleNamespace(region=Region.whole((60, 60)), mask=1 + np.indices((60, 60))[1] // 30)
-    classes = tuple(map(PaintClass.numbered, (1, 2)))
-    scene = Scene(SimpleNamespace(segmentation=result), camera.view, camera.magnification, classes, 1, density=density)
+    shown = SimpleNamespace(segmentation=result)
+    scene = ViewInput(shown, camera.view, camera.magnification, density, Project(), 1, None, None)
     (picture,) = OutlineView().render(scene)
     assert 1.7 < (picture.pixels[0] > 0).mean() * camera.rectangle(picture.region).width() < 4.1
 

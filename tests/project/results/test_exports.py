@@ -18,7 +18,7 @@ from treebrush.algorithms.tiles import tiling
 from treebrush.project.project import ImageEntry, ObjectExample
 from treebrush.project.results import exports as exporting
 from treebrush.project.results import finishing
-from treebrush.project.results.analysis import Analyst
+from treebrush.project.results.analysis import Analyser
 from treebrush.project.results.exports import Exports
 from treebrush.project.results.masking import Masks
 from treebrush.project.workbench import Workbench
@@ -28,7 +28,7 @@ MICRONS = {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.5}
 
 def exports(project, index=0, plane=0, progress=lambda share: None):
     bench, entry = Workbench(), project.images[index]
-    return Exports(Analyst(Masks(lambda question: question(bench), progress)), project, entry, plane, (entry.path,))
+    return Exports(Analyser(Masks(bench, progress)), project, entry, plane, (entry.path,))
 
 
 def rows(path):
@@ -185,8 +185,8 @@ def test_kinds_reach_every_export_and_other_images(tmp_path):
 def test_an_example_left_on_the_background_is_set_aside(tmp_path):
     project = changed(replace(painted_project(tmp_path), kinds=KINDS), examples=EXAMPLES)
     project = changed(project, touch_ups={0: box(10, 10, 50, 50, 1)})
-    analyst, entry = exports(project).analyst, project.images[0]
-    analysis = analyst.sorted(project, entry, analyst.measured(project, entry, 0))
+    analyser, entry = exports(project).analyser, project.images[0]
+    analysis = analyser.sorted(project, entry, analyser.measured(project, entry, 0))
     assert analysis.missed == {ObjectExample(0, *DISCS[0], 1)} and analysis.kind_image()[DISCS[0]] == 0
     assert analysis.kind_image()[NEEDLES[-1]] == 2
 

@@ -1,0 +1,214 @@
+"""Exports. Each waits for the final result and writes it off the GUI thread."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from PySide6.QtCore import QStandardPaths
+from PySide6.QtWidgets import QToolButton
+
+from treebrush.algorithms.data.arrays import Array
+from treebrush.formats import masks
+from treebrush.formats.image import Image
+from treebrush.formats.reading import MAX_PIECE_PIXELS
+from treebrush.formats.tables.report_names import table_paths
+from treebrush.gui import dialogs, theme
+from treebrush.gui.actions.opening import work_folder
+from treebrush.gui.composite import composite
+from treebrush.gui.state.analysis import reuse
+from treebrush.gui.tasks import Job
+from treebrush.gui.widgets.controls import described
+from treebrush.gui.window import Window
+from treebrush.project.results.masking import Masks
+
+if TYPE_CHECKING:
+    from treebrush.project.results.exports import Exports
+
+PNG, TIFF, JPEG = {"PNG": (".png",)}, {"TIFF": (".tif", ".tiff")}, {"JPEG": (".jpg", ".jpeg")}
+ZARR, GEOJSON, ROIS = {"OME-Zarr": (".zarr",)}, {"GeoJSON": (".geojson", ".json")}, {"ImageJ ROI set": (".zip",)}
+
+
+def install(window: Window) -> None:
+    session, menus = window.session, window.menus
+
+    def ready() -> object:
+        return session.results.request
+
+    tip = "Save the result as an image whose values are the class numbers"
+    mask = menus.add(
+        "File/export", "Export &mask…", "Ctrl+E", tip, partial(_mask, window), icon="export", enabled=ready
+    )
+    window.add_to_toolbar(mask, with_text=True)
+    others = menus.submenu("File/export", "More e&xports")
+    more = described(QToolButton(), "More exports", "Tables, outlines, probabilities and pictures")
+    more.setProperty("role", "more")
+    more.setMenu(others)
+    more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+    theme.set_icon(more, "unfolded")
+    window.toolbar.addWidget(more)
+    add = partial(menus.add, others, enabled=ready)
+    tip = "Save the class and object tables, the size histogram and an image of the object numbers in a folder"
+    add("Export measurements…", "Ctrl+Alt+E", tip, partial(_tables, window), icon="export")
+    tip = "Save one black-and-white image for each class"
+    add("Export a mask per class…", "Ctrl+Shift+M", tip, partial(_class_masks, window))
+    tip = "Save the posterior maps as a float TIFF with one channel for each class"
+    add("Export &probabilities…", "Ctrl+Shift+E", tip, partial(_posteriors, window))
+    tip = "Save a picture of the mask over the image, with a legend and a scale bar"
+    add("Export an overlay picture…", "Ctrl+Alt+P", tip, partial(_overlay, window))
+    tip = "Save the objects' outlines as GeoJSON, in pixels"
+    add("Export outlines for QuPath…", "Ctrl+Alt+U", tip, partial(_outlines, window, "qupath"))
+    add(
+        "Export outlines for QGIS…", "Ctrl+Alt+G", "Save the objects' outlines as GeoJSON, in map coordinates",
+        partial(_outlines, window, "map"), enabled=lambda: ready() and session.image and session.image.geo,
+    )  # fmt: skip
+    tip = "Save the objects' outlines as a set of ROIs"
+    add("Export outlines for ImageJ…", "Ctrl+Alt+J", tip, partial(_outlines, window, "imagej"))
+    add(
+        "Export a mask of kinds…", "Ctrl+Alt+K", "Save an image whose values are the sorted objects' kinds",
+        partial(_kinds, window), enabled=lambda: ready() and any(entry.examples for entry in session.project.images),
+    )  # fmt: skip
+    add(
+        "Export strokes…", "Ctrl+Shift+K", "Save what you painted as a label image", partial(_strokes, window),
+        enabled=lambda: session.entry and session.entry.strokes,
+    )  # fmt: skip
+
+
+def inputs(window: Window) -> tuple[Path, ...]:
+    """What no export replaces: the images and the project's file."""
+    session, document = window.session, window.document.path
+    files = (*(entry.path for entry in session.project.images), *(session.image.files if session.image else ()))
+    return (*files, document) if document else files
+
+
+def file_for_export(window: Window, title: str, name: str, kinds: dialogs.FileKinds) -> Path | None:
+    _go_to_exports(window)
+    if path := dialogs.file_to_save(window, title, name, kinds):
+        window.export_folder = path.parent
+    return path
+
+
+def folder_for_export(window: Window, title: str) -> Path | None:
+    _go_to_exports(window)
+    if folder := dialogs.folder(window, title):
+        window.export_folder = folder
+    return folder
+
+
+def _go_to_exports(window: Window) -> None:
+    """With this work's last export, or beside the work. The last dialog's folder may be another project's."""
+    documents = Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation))
+    dialogs.remember_folder(window.export_folder or work_folder(window) or documents)
+
+
+def choose_target(window: Window, what: str, kinds: dialogs.FileKinds, one_plane: bool = False) -> Path | None:
+    """Ask where to write. The name offered is the image's, then `what`, then the first suffix of `kinds`."""
+    session = window.session
+    if not (session.image and session.entry):
+        return None
+    image = session.image
+    plane = f"-slice-{session.plane + 1}" if one_plane and image.planes > 1 else ""
+    name = f"{session.entry.path.stem}{plane}-{what}{next(iter(kinds.values()))[0]}"
+    path = file_for_export(window, f"Export {what}", name, kinds)
+    return path if path and _still_shows(window, image) else None
+
+
+def _still_shows(window: Window, image: Image | None) -> bool:
+    """Jobs end while a dialog is open, and one of them may bring another image."""
+    if window.session.image is not image:
+        window.session.problem.emit("Nothing was exported, since another image has opened meanwhile. Export again.")
+    return window.session.image is image
+
+
+def export_result(window: Window, path: Path, write: Callable[["Exports"], object]) -> None:
+    """`write` runs in a job, on the work as it stands now, once its settings are tuned."""
+    session, protect = window.session, inputs(window)
+    entry, plane, pending, workbench = session.entry, session.plane, session.pending_project, session.workbench
+    final, gathered = session.results.final, session.analysis.gathered
+    if entry is None:
+        return
+
+    def work(job: Job) -> object:
+        from treebrush.project.results.analysis import Analyser
+        from treebrush.project.results.exports import Exports
+
+        project, source = pending.tuned(), Masks(workbench, job.progress)
+        reuse(source, final, gathered)
+        return write(Exports(Analyser(source), project, entry, plane, protect))
+
+    _run(window, path, work)
+
+
+def _run(window: Window, path: Path, work: Callable[[Job], object]) -> None:
+    def done(outcome: object) -> None:
+        files = f"{len(outcome)} files in {outcome[0].parent}" if isinstance(outcome, list) else path
+        window.banner.hide()  # it may tell of an earlier try
+        window.session.message.emit(f"Exported {files}")
+
+    window.session.tasks.run(f"Exporting {path.name}", work, done, writes=True)
+
+
+def _mask_kinds(window: Window) -> dialogs.FileKinds:
+    """A TIFF's mask is a TIFF first, which other tools read with its scale and place."""
+    entry, image = window.session.entry, window.session.image
+    if image and (image.stack_axes or image.shape[0] * image.shape[1] > MAX_PIECE_PIXELS):
+        return TIFF | ZARR
+    return (TIFF | PNG if entry and entry.path.suffix.lower() in TIFF["TIFF"] else PNG | TIFF) | ZARR
+
+
+def _mask(window: Window) -> None:
+    if path := choose_target(window, "mask", _mask_kinds(window)):
+        export_result(window, path, lambda exports: exports.mask(path))
+
+
+def _kinds(window: Window) -> None:
+    if path := choose_target(window, "kinds", _mask_kinds(window)):
+        export_result(window, path, lambda exports: exports.kinds(path))
+
+
+def _class_masks(window: Window) -> None:
+    image = window.session.image
+    if path := choose_target(window, "class", _mask_kinds(window)):
+        # Without regard to case, as on the usual disks of Windows and macOS.
+        stems = tuple(f"{path.stem}-{number}-".casefold() for number in window.session.project.names)
+        alike = (each for each in path.parent.glob("*") if each.suffix.lower() == path.suffix.lower())
+        taken = (each for each in alike if f"{each.stem}-".casefold().startswith(stems))
+        if dialogs.may_replace(window, taken) and _still_shows(window, image):
+            export_result(window, path, lambda exports: exports.class_masks(path))
+
+
+def _posteriors(window: Window) -> None:
+    if path := choose_target(window, "probabilities", TIFF | ZARR):
+        export_result(window, path, lambda exports: exports.posteriors(path))
+
+
+def _overlay(window: Window) -> None:
+    looks = window.session.looks
+
+    def render(pixels: Array) -> Array:
+        return (composite(pixels, looks)[..., None] >> np.array([16, 8, 0], np.uint32)).astype(np.uint8)
+
+    if path := choose_target(window, "overlay", PNG | JPEG | TIFF, one_plane=True):
+        export_result(window, path, lambda exports: exports.overlay(path, render))
+
+
+def _outlines(window: Window, reader: Literal["qupath", "map", "imagej"]) -> None:
+    if path := choose_target(window, "outlines", ROIS if reader == "imagej" else GEOJSON, one_plane=True):
+        export_result(window, path, lambda exports: exports.outlines(path, reader))
+
+
+def _tables(window: Window) -> None:
+    entry, image = window.session.entry, window.session.image
+    folder = folder_for_export(window, "Choose a folder for the measurements")
+    agreed = entry and folder and dialogs.may_replace(window, table_paths(folder, entry.path.stem))
+    if folder and agreed and _still_shows(window, image):
+        export_result(window, folder, lambda exports: exports.tables(folder))
+
+
+def _strokes(window: Window) -> None:
+    session = window.session
+    project, entry, image = session.project, session.entry, session.image
+    if entry and image and (path := choose_target(window, "strokes", _mask_kinds(window))):
+        rest = (entry.calibrated(image), project.names, project.colours, inputs(window))
+        _run(window, path, lambda job: masks.write_strokes(path, entry.strokes, *rest))

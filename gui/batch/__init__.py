@@ -1,0 +1,1 @@
+"""Batches in the window: the actions, the dialog with its form, and the running job."""

@@ -1,0 +1,252 @@
+"""The batch dialog's form: which model segments which images, and where the results go."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+from PySide6.QtCore import QStandardPaths, Qt, Signal
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QPushButton, QWidget
+
+from treebrush.algorithms.data.errors import InputError
+from treebrush.formats.image import PixelSize
+from treebrush.formats.images import IMAGE_SUFFIXES, is_folder
+from treebrush.gui import dialogs
+from treebrush.gui.batch.run import BatchOrder
+from treebrush.gui.session import Session
+from treebrush.gui.widgets.controls import column, described, holder, label, row
+from treebrush.gui.widgets.lengths import PIXEL_SIZE_TIP, LengthField, size_words
+from treebrush.project.editing.calibration import typed_size
+from treebrush.project.images.exclusion import remark_on_unshared
+from treebrush.project.project import ImageEntry
+from treebrush.resources.samples import SAMPLES
+
+MODEL_KINDS = {"Models": (".tbmodel",)}
+BRIGHTNESS_TIP = "Give each image the brightness and contrast of the painted ones, for a series whose exposure drifts"
+RESULTS_FOLDER = "treebrush-results"
+FORMATS = {"As suits each image": None, "PNG": "png", "TIFF": "tif", "OME-Zarr": "zarr"}
+PAINTED = (
+    "On painted images, the figures may differ from Measure's: a batch uses no position, and may overrule strokes. "
+    "View > View as batch shows its mask."
+)
+
+
+def push_button(text: str, tip: str, slot: Callable[[], object]) -> QPushButton:
+    button = described(QPushButton(text, autoDefault=False), text, tip)
+    button.clicked.connect(lambda: slot())
+    return button
+
+
+class BatchForm(QWidget):
+    changed = Signal()
+    chosen = Signal()  # another model, or other images
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session = session
+        self._model: Path | None = None
+        self._inputs: list[Path] = []
+        self._offered: Path | None = None  # the folder for the results, unless the user names one
+        self.model, self.inputs = self._told("Model", "What segments the images"), self._told("Images", "What is read")
+        self.model.setPlaceholderText("Choose a saved model, or paint two classes")
+        self.inputs.setPlaceholderText("Choose a folder or files")
+        self.folder = described(QLineEdit(), "Results", "The folder for the masks, the tables and the contact sheet")
+        self.folder.setProperty("role", "field")
+        self.folder.setPlaceholderText("Type or choose a full path. The folder is made if need be")
+        self.folder.textEdited.connect(self.changed)
+        self.pixel_size = LengthField("Pixel size", "For every image, whatever its file says. " + PIXEL_SIZE_TIP)
+        self.pixel_size.text.setPlaceholderText("Type one for all the images, or leave it empty")
+        self.pixel_size.text.textChanged.connect(self.changed)
+        self.pixel_size.unit.currentIndexChanged.connect(self.changed)
+        self.scale, self.left_out = label(wrap=True), label(role="muted", wrap=True)
+        self.format = described(QComboBox(), "Mask format", "By default a TIFF or a stack gives a TIFF, others a PNG")
+        for name, kind in FORMATS.items():
+            self.format.addItem(name, kind)
+        self.format.activated.connect(self.changed)
+        self.posteriors = self._checkbox("Write probabilities too", "Also write each image's posterior maps")
+        self.stack = self._checkbox("The folder is one stack", "Take a folder of numbered slices as one Z-stack")
+        self.stack.toggled.connect(lambda: self._take(self._model, self._inputs, anew=True))
+        self.brightness = described(QCheckBox("Match brightness"), "Match brightness", BRIGHTNESS_TIP)
+        self.brightness.clicked.connect(self._keep_brightness)
+        tip = "Leave out the region that is stored in the model, on every image of its size"
+        self.exclusion = self._checkbox("Exclude the model's region", tip)
+        self.exclusion.hide()
+        self._exclusion_executor = session.tasks.executor(self._offer_exclusion)
+        buttons = (
+            push_button("Project's model", "Use what was learnt from this project's strokes", partial(self.use, None)),
+            push_button("Saved model…", "Use a model file", self._choose_model),
+            push_button("Project's", "Use the project's own images", lambda: self._take(self._model, [])),
+            push_button("Folder…", "Segment every image in a folder", self._choose_input_folder),
+            push_button("Files…", "Segment some files", self._choose_files),
+            push_button("Choose…", "Where to write the results", self._choose_folder),
+        )
+        self.buttons = {button.text().removesuffix("…"): button for button in buttons}
+        self._scale_box = holder(column(self.pixel_size, self.scale, spacing=2))
+        self._rows = rows = QFormLayout(self)
+        rows.setContentsMargins(0, 0, 0, 0)
+        rows.addRow(label("Model"), row(self.model, *buttons[:2]))
+        rows.addRow(label("Images"), row(self.inputs, *buttons[2:5]))
+        rows.addRow(label(), self.stack)
+        rows.addRow(label(), self.left_out)
+        rows.addRow(label("Pixel size"), self._scale_box)
+        rows.addRow(label("Results"), row(self.folder, buttons[5]))
+        rows.addRow(
+            label("Masks"), row(self.format, self.posteriors, self.brightness, self.exclusion, None, spacing=16)
+        )
+        for text in (self.scale, self.left_out):
+            text.setIndent(2)
+
+    @property
+    def order(self) -> BatchOrder | None:
+        """None while something is missing or mistyped."""
+        project = self.session.project
+        if not (self._folder and (self._model or len(project.painted) > 1) and (self._inputs or project.images)):
+            return None
+        try:
+            size = self._typed_size()
+        except InputError:
+            return None
+        options = {
+            "posteriors": self.posteriors.isChecked(),
+            "match_brightness": self.brightness.isChecked(),
+            "format": self.format.currentData(),
+            "exclusion": None if self.exclusion.isHidden() else self.exclusion.isChecked(),
+        }
+        stack = self._may_be_stack and self.stack.isChecked()
+        return BatchOrder(self._model, self._inputs, self._folder, options, stack, size)
+
+    def use(self, model: Path | None) -> None:
+        """A model's file, or None for the project's model."""
+        self._take(model, self._inputs)
+
+    def clear(self) -> None:
+        self.folder.clear()
+        self.pixel_size.text.clear()
+        self._take(None, [])
+
+    def refresh(self) -> None:
+        project, model, inputs = self.session.project, self._model, self._inputs
+        trained, count = len(project.painted) > 1, len(project.images)
+        self.model.setText(str(model or "This project's, from all its strokes" * trained))
+        own = f"This project's {f'{count:,} images' if count > 1 else 'image'}" * bool(count)
+        self.inputs.setText(f"{len(inputs):,} files" if len(inputs) > 1 else str(inputs[0]) if inputs else own)
+        self._rows.setRowVisible(self.stack, self._may_be_stack)
+        self.buttons["Project's model"].setVisible(bool(model and trained))
+        self.buttons["Project's"].setVisible(bool(inputs and count))
+        if model is None:
+            self.brightness.setChecked(project.match_brightness)
+        places = set(inputs)
+        held = [each for each in project.images if not inputs or places & {each.path, each.path.parent}]
+        others = model is None and (inputs or not all(each.excluded for each in project.images))
+        unshared = remark_on_unshared(project.images) if others else ""
+        self.left_out.setText(f"{_left_out(held, own_model=model is None and trained)}\n{unshared}".strip())
+        self._rows.setRowVisible(self.left_out, bool(self.left_out.text()))
+        self._rows.setRowVisible(self._scale_box, bool(model or trained))
+        self.pixel_size.setVisible(bool(model or inputs))  # the project's images get theirs under Measure
+        try:
+            size = self._typed_size()
+            way = "type it here" if model or inputs else "set it under Measure"
+            usual = f"Each image's own. Those without one are measured in pixels, unless you {way}."
+            self.scale.setText(f"Every image is taken to have {size_words(size)}." if size else usual)
+        except InputError as error:
+            self.scale.setText(str(error))
+
+    @property
+    def _folder(self) -> Path | None:
+        path = Path(os.path.expanduser(self.folder.text().strip().strip('"')))  # noqa: PTH111 (Path's may raise)
+        return path if path.is_absolute() else None
+
+    @property
+    def _may_be_stack(self) -> bool:
+        return len(self._inputs) == 1 and self._inputs[0].suffix.lower() not in IMAGE_SUFFIXES
+
+    def _typed_size(self) -> PixelSize | None:
+        text, unit = self.pixel_size.typed
+        return typed_size(text, unit, None) if text.strip() and (self._model or self._inputs) else None
+
+    def _take(self, model: Path | None, inputs: list[Path], anew: bool = False) -> None:
+        """Another model or other images are offered a new folder, so that the last results stay."""
+        other = anew or (model, inputs) != (self._model, self._inputs)
+        if model != self._model:
+            self.exclusion.hide()
+            self._exclusion_executor.submit(lambda: _model_exclusion(model) if model else None)
+        self._model, self._inputs = model, inputs
+        first = next(iter(inputs or [entry.path for entry in self.session.project.images[:1]]), None)
+        if first and (self._folder is None or (other and self._folder == self._offered)):
+            self._offered = unused_folder(first)
+            self.folder.setText(str(self._offered))
+        if other:
+            self.chosen.emit()
+        self.changed.emit()
+
+    def _offer_exclusion(self, usual: bool | None) -> None:
+        self.exclusion.setHidden(usual is None)
+        self.exclusion.setChecked(bool(usual))
+        self.changed.emit()
+
+    def _told(self, name: str, tip: str) -> QLineEdit:
+        field = described(QLineEdit(readOnly=True), name, tip)
+        field.setProperty("role", "told")
+        field.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        return field
+
+    def _checkbox(self, text: str, tip: str) -> QCheckBox:
+        box = described(QCheckBox(text), text, tip)
+        box.toggled.connect(self.changed)
+        return box
+
+    def _choose_model(self) -> None:
+        if files := dialogs.files_to_open(self, "Choose a model", MODEL_KINDS):
+            self.use(files[0])
+
+    def _choose_input_folder(self) -> None:
+        if folder := dialogs.folder(self, "Choose a folder of images"):
+            self._take(self._model, [folder])
+
+    def _choose_files(self) -> None:
+        if files := dialogs.files_to_open(self, "Choose images", {"Images": IMAGE_SUFFIXES}, several=True):
+            self._take(self._model, files)
+
+    def _choose_folder(self) -> None:
+        if folder := dialogs.folder(self, "Choose a folder for the results"):
+            self.folder.setText(str(folder))
+            self.changed.emit()
+
+    def _keep_brightness(self, on: bool) -> None:
+        if self._model is None:
+            self.session.edit(replace(self.session.project, match_brightness=on), "brightness matching")
+        self.changed.emit()
+
+
+def unused_folder(first_input: Path) -> Path:
+    """Where results go unless the user says otherwise: with the images, and never over an earlier batch's."""
+    parent = first_input if is_folder(first_input) else first_input.parent
+    if not os.access(parent, os.W_OK) or parent == SAMPLES[0].image.parent:
+        parent = Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation))
+    folders = (parent / (f"{RESULTS_FOLDER}-{number}" if number > 1 else RESULTS_FOLDER) for number in count(1))
+    return next(folder for folder in folders if not os.path.lexists(folder))
+
+
+def _left_out(images: Sequence[ImageEntry], own_model: bool) -> str:
+    """Why Measure's figures for these images of the project differ from a batch's."""
+    marks = {
+        "touch-ups": any(entry.touch_ups for entry in images),
+        "measured regions": any(entry.measured for entry in images),
+    }
+    names = ", ".join(name for name, present in marks.items() if present)
+    notes = [PAINTED] * (own_model and any(entry.strokes for entry in images))
+    notes += [f"A batch ignores {names}. To keep them, export those images one by one."] * bool(names)
+    return " ".join(notes)
+
+
+def _model_exclusion(model: Path) -> bool | None:
+    """For an executor: whether the model's region holds by default, or None if it has none or cannot be read."""
+    from treebrush.formats.model_file import read_model
+
+    with suppress(InputError):  # what is wrong with it is told when the batch starts
+        saved = read_model(model)
+        return saved.exclusions_chosen if saved.exclusions else None
+    return None

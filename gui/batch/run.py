@@ -1,0 +1,186 @@
+"""One batch as a job of the window: how far it is, how long is left, and what became of each file."""
+
+import csv
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from treebrush.formats.image import PixelSize
+from treebrush.formats.legend import PIXELS
+from treebrush.gui.errors import explain, log
+from treebrush.gui.events import Emitter
+from treebrush.gui.session import Session
+from treebrush.gui.state.proxies import PendingProject
+from treebrush.gui.tasks import Job
+from treebrush.gui.words import shortened
+from treebrush.project.batches.file_names import SHEET_STEM
+from treebrush.project.images.names import listed
+from treebrush.project.images.sources import as_in_project, entries_for, left_out_of
+from treebrush.project.project import ImageEntry
+from treebrush.project.storing.links import Fingerprint
+from treebrush.project.storing.reopening import ImageChanged
+
+if TYPE_CHECKING:
+    from treebrush.project.batches.batch import Outcome
+
+SECONDS_BEFORE_ESTIMATE = 2
+TELL_SECONDS = 0.1
+CLASSES_TOLD = 6
+
+
+@dataclass(frozen=True)
+class BatchOrder:
+    model: Path | None  # None is the project's
+    inputs: Sequence[Path]  # files and folders; none stands for the project's images
+    folder: Path
+    options: dict[str, Any]  # the fields of the batch's `Options`
+    stack: bool = False  # a folder is one stack of slices
+    pixel_size: PixelSize | None = None  # of every image, whatever its file says
+
+
+@dataclass(frozen=True)
+class BatchState:
+    total: int = 0  # of files, once the model is ready
+    done: float = 0.0
+    seconds_left: float | None = None
+    outcomes: tuple["Outcome", ...] = ()
+    # The rest is known once all has been written.
+    complete: bool = False
+    remarks: tuple[str, ...] = ()
+    sheet: Path | None = None  # the contact sheet's first page
+    summary: str = ""  # of the tables
+
+
+class BatchRun:
+    """Starts the job, and keeps the last state that it sent."""
+
+    def __init__(
+        self, session: Session, order: BatchOrder, datasets: Mapping[Path, str], seen: Mapping[Path, Fingerprint]
+    ) -> None:
+        """`datasets` says which image to read from files that hold several."""
+        self.changed = Emitter[()]()
+        self.session, self.order, self.state = session, order, BatchState()
+        self.error = ""  # what spoilt the whole run
+        post, take = session.tasks.post, self._take
+        inputs = order, session.pending_project, seen, dict(datasets)
+        work = partial(_run_batch, *inputs, lambda state: post(partial(take, state)))
+        self.job = session.tasks.run("Preparing the batch", work, self._finish, self._fail, writes=True)
+
+    @property
+    def running(self) -> bool:
+        return self.job in self.session.tasks.running
+
+    def _take(self, state: BatchState) -> None:
+        self.state = state
+        self.changed.emit()
+
+    def _finish(self, state: BatchState) -> None:
+        failed = sum(outcome.status == "failed" for outcome in state.outcomes)
+        news = f"The batch has finished{f', and {failed:,} failed' * bool(failed)}: {self.order.folder}"
+        self.session.message.emit(news)
+        self._take(state)
+
+    def _fail(self, error: Exception) -> None:
+        self.error = explain(error)
+        log(error)
+        if not self.order.model and isinstance(error, ImageChanged):  # the window then offers the ways out
+            self.session.problem.emit(self.error)
+        self.changed.emit()
+
+
+def _run_batch(
+    order: BatchOrder,
+    pending: PendingProject,
+    seen: Mapping[Path, Fingerprint],
+    datasets: Mapping[Path, str],
+    tell: Callable[[BatchState], None],
+    job: Job,
+) -> BatchState:
+    from treebrush.project.batches.applying import Options
+    from treebrush.project.batches.batch import Batch
+    from treebrush.project.models import load_with_images
+
+    saved, images = load_with_images(order.model) if order.model else (pending.model(seen), pending.project.images)
+    chosen = _entries(order, images) if order.inputs else pending.project.images
+    entries = [_as_told(entry, datasets.get(entry.path), order.pixel_size) for entry in chosen]
+    name, left_out = str(order.model or "the open project"), () if order.stack else left_out_of(order.inputs)
+    batch = Batch(saved, entries, order.folder, Options(**order.options), name, left_out)
+    outcomes: list[Outcome] = []
+    total, done, kept = len(batch), 0.0, 0
+    started = told = time.monotonic()
+
+    def so_far() -> BatchState:
+        left = seconds_left(time.monotonic() - started, done - kept, total - done)
+        return BatchState(total, done, left, tuple(outcomes))
+
+    tell(so_far())
+    try:
+        with closing(batch.steps()) as steps:  # which frees the folder as soon as the job is cancelled
+            for step in steps:
+                done = step.done
+                if step.outcome:
+                    outcomes.append(step.outcome)
+                    kept += step.outcome.status == "kept"
+                if time.monotonic() - told > TELL_SECONDS or done == total:
+                    told = time.monotonic()
+                    tell(so_far())
+                job.progress(done / total, f"Batch: {int(done):,} of {total:,} images")
+    finally:
+        tell(so_far())
+    state = BatchState(total, done, None, tuple(batch.outcomes), True, tuple(batch.remarks))
+    if not any(outcome.mask for outcome in state.outcomes):
+        return state
+    return replace(state, sheet=order.folder / f"{SHEET_STEM}.png", summary=_summary(order, saved.legend.names))
+
+
+def _entries(order: BatchOrder, images: Sequence[ImageEntry]) -> Sequence[ImageEntry]:
+    """A file among `images` is read as it is there. Others get the dataset that its like files share."""
+    used = {(entry.path.suffix.lower(), entry.options.get("dataset", "")) for entry in images}
+    uses = Counter(suffix for suffix, _ in used)
+    usual = {suffix: {"dataset": name} for suffix, name in used if name and uses[suffix] == 1}
+    entries = entries_for(order.inputs, stack=order.stack)
+    return as_in_project([replace(each, options=usual.get(each.path.suffix.lower(), {})) for each in entries], images)
+
+
+def _as_told(entry: ImageEntry, dataset: str | None, pixel_size: PixelSize | None) -> ImageEntry:
+    options = {**entry.options, "dataset": dataset} if dataset else entry.options
+    return replace(entry, options=options, pixel_size=pixel_size or entry.pixel_size)
+
+
+def _summary(order: BatchOrder, names: Mapping[int, str]) -> str:
+    """Each class's mean share, the unit, and which images got only one class, as the tables have them."""
+    folder = order.folder
+    with (folder / "summary.csv").open(encoding="utf-8-sig", newline="") as table:
+        rows = list(csv.DictReader(table))
+    with (folder / "classes.csv").open(encoding="utf-8-sig", newline="") as table:
+        areas = list(csv.DictReader(table))
+    if not (rows and areas):
+        return ""
+    shares = [f"{shortened(names.get(int(row['class']), ''))} {float(row['mean_fraction']):.1%}" for row in rows]
+    told = ", ".join(shares[:CLASSES_TOLD] + ["…"] * (len(shares) > CLASSES_TOLD))
+    way = "type the pixel size above" if order.model or order.inputs else "set the pixel size under Measure"
+    solid = "volume" in areas[0]
+    advice = f": for real units, {way}{', as x × y × z' * solid}" * (areas[0]["unit"] == PIXELS)
+    fraction = "volume_fraction" if solid else "area_fraction"
+    whole = (row for row in areas if float(row[fraction] or 0) == 1)
+    uniform = [row["file"] + f" (frame {row.get('frame')})" * bool(row.get("frame")) for row in whole]
+    doubt = f"\nImages that are all one class: {listed(uniform)}. If that is wrong, paint on one of them too."
+    title = "Mean shares by volume" if solid else "Mean shares"
+    return f"{title}: {told}. Sizes are in {areas[0]['unit']}{advice}.{doubt * bool(uniform)}"
+
+
+def seconds_left(elapsed: float, worked: float, left: float) -> float | None:
+    """`worked` leaves out the files kept from an earlier run, which took no time."""
+    return elapsed * left / worked if worked > 0 and elapsed >= SECONDS_BEFORE_ESTIMATE else None
+
+
+def time_text(seconds: float) -> str:
+    if seconds < 55:
+        return f"{5 * max(1, round(seconds / 5))} s"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min"

@@ -1,0 +1,1 @@
+"""The tabs and bars around the canvas. Each mirrors the session, and edits it."""

@@ -1,0 +1,125 @@
+"""Stacks: a slider for each of Z and T, and a folder of numbered slices opened as one."""
+
+from collections.abc import Set
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QPointF, QSignalBlocker, Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
+
+from treebrush.gui import dialogs, theme
+from treebrush.gui.actions.opening import read_entry, start
+from treebrush.gui.session import Session
+from treebrush.gui.state.opened import OpenedImage
+from treebrush.gui.widgets.controls import described, label, row
+from treebrush.gui.widgets.slider import Groove
+from treebrush.gui.window import Window
+from treebrush.project.project import ImageEntry, Project
+
+# What one step along each axis is called, and the keys that go back and on.
+AXES = {"Z": ("Slice", "Shift+PgUp", "Shift+PgDown"), "T": ("Frame", "Alt+PgUp", "Alt+PgDown")}
+HANDLE_WIDTH = 14
+
+
+def install(window: Window) -> None:
+    session = window.session
+    tip = "Open a folder of numbered slices as one Z-stack"
+    window.menus.add("File/open", "Open a folder as a stac&k…", "Ctrl+Alt+Z", tip, lambda: _open_stack(window))
+    for axis, (name, back, on) in AXES.items():
+        bar = AxisBar(session, axis)
+        window.work_area.addWidget(bar)
+        add = partial(window.menus.add, "Image/planes", enabled=bar.in_use)
+        add(f"Next {name.lower()}", on, f"One step on along {axis}", partial(bar.step, 1))
+        add(f"Previous {name.lower()}", back, f"One step back along {axis}", partial(bar.step, -1))
+
+    def painted_elsewhere() -> list[int]:
+        return [plane for plane in (session.entry.strokes if session.entry else ()) if plane != session.plane]
+
+    def next_painted() -> None:
+        planes = painted_elsewhere()
+        session.show_plane(next((plane for plane in planes if plane > session.plane), planes[0]))
+
+    tip = "Go to the next slice or frame that has strokes"
+    window.menus.add("Image/planes", "Next painted slice", "/", tip, next_painted, enabled=painted_elsewhere)
+
+
+class MarkedSlider(Groove):
+    marks: Set[int] = frozenset()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        pitch = (self.width() - HANDLE_WIDTH) / max(1, self.maximum())
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(QColor(theme.current().text))
+            for mark in self.marks:
+                painter.drawEllipse(QPointF(HANDLE_WIDTH / 2 + mark * pitch, self.height() - 3), 2.2, 2.2)
+
+
+class AxisBar(QWidget):
+    """In sight while the image has more than one plane along its axis."""
+
+    def __init__(self, session: Session, axis: str) -> None:
+        super().__init__()
+        self.session, self.axis, self.name = session, axis, AXES[axis][0]
+        tip = f"The {self.name.lower()} on screen. A dot marks each one that has strokes"
+        self.slider = described(MarkedSlider(), self.name, tip)
+        self.slider.setMinimumHeight(28)
+        self.slider.valueChanged.connect(self._slid)
+        self.readout = label()
+        self.readout.setMinimumWidth(self.fontMetrics().horizontalAdvance("Frame 000 of 000"))
+        layout = row(self.readout, self.slider, spacing=10)
+        layout.setContentsMargins(10, 2, 12, 2)
+        self.setLayout(layout)
+        session.image_changed.connect(self._follow_image)
+        session.project_changed.connect(self._mark)
+        self.hide()
+
+    @property
+    def length(self) -> int:
+        image = self.session.image
+        return dict(zip(image.stack_axes, image.stack_shape, strict=True)).get(self.axis, 1) if image else 1
+
+    def in_use(self) -> bool:
+        return self.length > 1
+
+    def step(self, by: int) -> None:
+        self.slider.setValue(self.slider.value() + by)
+
+    def _place(self, plane: int) -> dict[str, int]:
+        image = self.session.image
+        assert image is not None
+        return dict(zip(image.stack_axes, map(int, np.unravel_index(plane, image.stack_shape)), strict=True))
+
+    def _slid(self, value: int) -> None:
+        if image := self.session.image:
+            place = self._place(self.session.plane) | {self.axis: value}
+            self.session.show_plane(int(np.ravel_multi_index(tuple(place.values()), image.stack_shape)))
+
+    def _follow_image(self) -> None:
+        self.setVisible(self.in_use())
+        if self.in_use():
+            at = self._place(self.session.plane)[self.axis]
+            with QSignalBlocker(self.slider):
+                self.slider.setRange(0, self.length - 1)
+                self.slider.setValue(at)
+            self.readout.setText(f"{self.name} {at + 1} of {self.length}")
+            self._mark()
+
+    def _mark(self) -> None:
+        entry, image = self.session.entry, self.session.image
+        if entry and image and self.in_use():
+            marks = {self._place(plane)[self.axis] for plane in entry.strokes if plane < image.planes}
+            if marks != self.slider.marks:
+                self.slider.marks = marks
+                self.slider.update()
+
+
+def _open_stack(window: Window) -> None:
+    def begin(opened: OpenedImage) -> None:
+        window.when_work_is_safe(lambda: start(window, Project(images=(opened.entry,)), opened))
+
+    if folder := dialogs.folder(window, "Open a folder of numbered slices"):
+        read_entry(window, ImageEntry(folder.absolute()), begin)

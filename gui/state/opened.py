@@ -1,0 +1,22 @@
+"""An image of the project, read as far as showing it needs."""
+
+from dataclasses import dataclass
+
+from treebrush.formats.image import Image
+from treebrush.gui.composite import ChannelLook, default_looks
+from treebrush.project.images.sources import open_source, source_warnings
+from treebrush.project.project import ImageEntry
+
+
+@dataclass(frozen=True)
+class OpenedImage:
+    entry: ImageEntry
+    image: Image
+    looks: tuple[ChannelLook, ...]
+    warnings: tuple[str, ...] = ()  # such as gaps in a folder of slices
+
+    @classmethod
+    def read(cls, entry: ImageEntry) -> "OpenedImage":
+        """Open the entry's file. That may be slow, so it belongs in a job."""
+        image = open_source(entry)
+        return cls(entry, image, default_looks(image, image.planes // 2), source_warnings(entry))

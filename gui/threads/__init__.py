@@ -1,1 +1,0 @@
-"""What keeps work off the GUI thread."""
