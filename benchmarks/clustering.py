@@ -15,7 +15,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
 from treebrush.algorithms.clustering import METHODS
-from treebrush.algorithms.clustering.grid import Grid, slow_components
+from treebrush.algorithms.clustering.grid import FeatureGrid, slow_components
 from treebrush.algorithms.clustering.suggestion import suggest_classes
 from treebrush.algorithms.data.arrays import Array
 from treebrush.algorithms.segmenter import Segmenter
@@ -45,7 +45,7 @@ def kmeans(features: Array, truth: Array) -> float:
 
 def scores(image: Array, truth: Array) -> dict[str, float]:
     patch = Segmenter(image).scene().whole
-    context, grid = patch.context.planes.pixels.astype(np.float32), Grid.over(patch)
+    context, grid = patch.context.planes.pixels.astype(np.float32), FeatureGrid.over(patch)
     pooled = grid.features(patch)
     found = {method: score(truth, suggest_classes(image, method).mask()) for method in METHODS}
     found["K-means, context features"] = kmeans((context - context.mean((0, 1))) / (context.std((0, 1)) + 1), truth)

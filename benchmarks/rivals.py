@@ -18,8 +18,8 @@ from treebrush.algorithms.decision import decide
 from treebrush.algorithms.field.combination import combine
 from treebrush.algorithms.field.edges import Edges
 from treebrush.algorithms.field.trws import costs_of, trws
+from treebrush.algorithms.studies.experiments import IMAGES, validate_on_grid
 from treebrush.algorithms.studies.images import CLASSES, model_image
-from treebrush.algorithms.studies.laboratory import IMAGES, validate_on_grid
 
 SMOOTHINGS = tuple(fifths / 5 for fifths in range(4, 13))
 TIMED_IMAGES = 20

@@ -18,7 +18,7 @@ from treebrush.algorithms.objects.measuring import measure
 from treebrush.algorithms.sorting.described import Describer
 from treebrush.algorithms.sorting.selection import METHODS, Selection
 from treebrush.algorithms.sorting.training import Trainer
-from treebrush.algorithms.studies.sheets import Sheet, shape_sheet, texture_sheet
+from treebrush.algorithms.studies.synthetic_objects import SyntheticObjects, synthetic_shapes, synthetic_textures
 
 EXAMPLES = 5
 EACH = 40
@@ -30,20 +30,20 @@ PROPERTIES = (
 )
 
 
-def photographs(seed: int, each: int, tied: bool = True) -> Sheet:
-    return texture_sheet(seed, each, [skimage.data.brick(), skimage.data.grass(), skimage.data.gravel()], tied)
+def photographs(seed: int, each: int, tied: bool = True) -> SyntheticObjects:
+    return synthetic_textures(seed, each, [skimage.data.brick(), skimage.data.grass(), skimage.data.gravel()], tied)
 
 
-TASKS: dict[str, Callable[[int, int], Sheet]] = {
-    "shapes": shape_sheet,
-    "drawn textures": texture_sheet,
+TASKS: dict[str, Callable[[int, int], SyntheticObjects]] = {
+    "shapes": synthetic_shapes,
+    "drawn textures": synthetic_textures,
     "photographs": photographs,
-    "drawn, own scale": partial(texture_sheet, tied=False),
+    "drawn, own scale": partial(synthetic_textures, tied=False),
     "photographs, own scale": partial(photographs, tied=False),
 }
 
 
-def forest(sheet: Sheet, seed: int) -> Array:
+def forest(sheet: SyntheticObjects, seed: int) -> Array:
     rows = []
     for region in regionprops(sheet.measurements.number_image, sheet.image):
         hu = np.concatenate([region.moments_hu, region.moments_weighted_hu])
@@ -73,7 +73,7 @@ def timed(label: str, work: Callable[[], object]) -> None:
 
 
 def speed() -> None:
-    warm_up, sheet = shape_sheet(FIRST_SEED, 1), shape_sheet(FIRST_SEED, 100)
+    warm_up, sheet = synthetic_shapes(FIRST_SEED, 1), synthetic_shapes(FIRST_SEED, 100)
     Describer(warm_up.image).describe(warm_up.measurements)
     describer, clicks = Describer(sheet.image), sheet.clicks(EXAMPLES)
     print(f"\n{len(sheet.kinds)} objects, {len(clicks)} examples")

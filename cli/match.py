@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from treebrush.algorithms.matching.options import BRIGHTNESS, DEFAULT_OPTIONS, MEASURES, SEARCHES, Options
+from treebrush.algorithms.matching.options import BRIGHTNESS, DEFAULT_OPTIONS, MEASURES, SEARCHES, MatchOptions
 from treebrush.cli.messages import results, say
 from treebrush.cli.options import add_reading_options
 from treebrush.cli.progress import progress
@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    options = Options(args.measure, args.brightness, args.grid)
+    options = MatchOptions(args.measure, args.brightness, args.grid)
     (files, labels), names = labelled_files(args.references), _query_names(args.queries)
     queries = read_thumbnails([Path(name) for name in names], "queries", args.pages, args.dataset)
     references = read_thumbnails(files, "references", args.pages, args.dataset)

@@ -14,8 +14,8 @@ from treebrush.cli.measuring import class_numbers, measure_one
 from treebrush.cli.options import add_reading_options, add_values_option
 from treebrush.cli.progress import progress
 from treebrush.formats.images import images_at, is_folder, read_image
-from treebrush.formats.ledger import Draft, locked_ledger
 from treebrush.formats.legend import PIXELS
+from treebrush.formats.manifest import Draft, locked_manifest
 from treebrush.formats.masks import write_numbers
 from treebrush.formats.tables.report_names import NUMBERS_ENDING, REPORT_FILES
 from treebrush.formats.units import METRES, known_unit
@@ -80,9 +80,9 @@ def run(args: argparse.Namespace) -> None:
     for path in (args.output / name for name in outputs):
         if os.path.realpath(path) in inputs:
             raise InputError(f"{path} is one of the inputs, and would be replaced. Choose another folder.")
-    with locked_ledger(args.output) as ledger:
-        ledger.check(outputs)
-        draft = ledger.new_folder()
+    with locked_manifest(args.output) as manifest:
+        manifest.check(outputs)
+        draft = manifest.new_folder()
         jobs = list(zip(masks, images, names, stems, strict=True))
         for path, image_path, name, stem in progress(jobs, "Measuring"):
             if os.path.realpath(path) in parts:  # of a multi-file mask that is measured already
@@ -97,7 +97,7 @@ def run(args: argparse.Namespace) -> None:
         if unmatched:
             raise InputError(f"No mask has a class {min(unmatched)!r}. Give a class's number, or its name in full.")
         write_reports(draft, reports)
-        ledger.publish(Draft.of(draft))
+        manifest.publish(Draft.of(draft))
     count = sum(len(report.objects) for report in reports)
     print(f"Objects: {count:,}. Unit: {reports[0].unit}. Tables: {args.output}", file=sys.stderr)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from treebrush.algorithms.compute.threads import parallel_map, spans
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.matching.thumbnails import Thumbnail
-from treebrush.algorithms.studies.examples import LONGEST_SIDE, Examples
+from treebrush.algorithms.studies.examples import LONGEST_SIDE, LabelledImages
 from treebrush.cli.progress import progress
 from treebrush.formats.images import is_folder, list_images, read_image
 from treebrush.formats.images.raster import Pages
@@ -29,9 +29,9 @@ def labelled_files(folder: Path) -> tuple[list[Path], list[str]]:
     return [path for path, _ in found], [label for _, label in found]
 
 
-def read_examples(folder: Path) -> Examples:
+def read_examples(folder: Path) -> LabelledImages:
     files, labels = labelled_files(folder)
-    return Examples([read_image(path).overview(LONGEST_SIDE) for path in progress(files, "reading")], labels)
+    return LabelledImages([read_image(path).overview(LONGEST_SIDE) for path in progress(files, "reading")], labels)
 
 
 def read_thumbnails(

@@ -4,8 +4,9 @@ import argparse
 from pathlib import Path
 
 from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.plots import Pictures, Plot, Table
 from treebrush.algorithms.studies import STUDIES
-from treebrush.algorithms.studies.outputs import Output, Pictures, Plot, Table
+from treebrush.algorithms.studies.outputs import Output
 from treebrush.cli.messages import results
 from treebrush.cli.progress import progress
 from treebrush.cli.references import read_examples

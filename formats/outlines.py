@@ -14,7 +14,7 @@ from treebrush.algorithms.compute.threads import check_cancelled
 from treebrush.algorithms.data.arrays import Array
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.objects.measuring import Measurements
-from treebrush.algorithms.objects.outlines import Outline, trace_outlines
+from treebrush.algorithms.objects.outlines import ObjectOutline, trace_outlines
 from treebrush.formats.atomic import PathLike, Protected, replacing
 from treebrush.formats.image import GeoReference
 from treebrush.formats.kinds import Kinds
@@ -47,7 +47,7 @@ def write_qupath_geojson(
     `fiji_orientation`.
     """
 
-    def properties(outline: Outline) -> dict[str, Any]:
+    def properties(outline: ObjectOutline) -> dict[str, Any]:
         names, colour = _look(outline, legend, kinds)
         classification = {"name": ": ".join(names), "color": to_rgb(colour)}
         return {"objectType": "annotation", "name": str(outline.number), "classification": classification}
@@ -71,7 +71,7 @@ def write_map_geojson(
     a, b, _, d, e, _ = geo.transform
     direction = 1 if a * e > b * d else -1  # outer rings run anticlockwise on the map
 
-    def properties(outline: Outline) -> dict[str, Any]:
+    def properties(outline: ObjectOutline) -> dict[str, Any]:
         number, kind = outline.class_number, _kind(outline, kinds)
         return {
             "object": outline.number,
@@ -88,7 +88,7 @@ def write_map_geojson(
     _write_features(path, members, trace_outlines(measurements), place, properties, protect)
 
 
-def _as_stored(measurements: Measurements, orientation: Orientation) -> Iterator[Outline]:
+def _as_stored(measurements: Measurements, orientation: Orientation) -> Iterator[ObjectOutline]:
     """The outlines on the pixels that QuPath and ImageJ show: a photo as it is stored, and an MRC file flipped."""
     shape = measurements.mask.shape
     for outline in trace_outlines(measurements):
@@ -98,11 +98,11 @@ def _as_stored(measurements: Measurements, orientation: Orientation) -> Iterator
         yield outline
 
 
-def _kind(outline: Outline, kinds: Kinds | None) -> int:
+def _kind(outline: ObjectOutline, kinds: Kinds | None) -> int:
     return int(kinds.numbers[outline.number - 1]) if kinds else 0
 
 
-def _look(outline: Outline, legend: Legend, kinds: Kinds | None) -> tuple[list[str], str]:
+def _look(outline: ObjectOutline, legend: Legend, kinds: Kinds | None) -> tuple[list[str], str]:
     """The names of an object's class and of its kind, if it has one; and the colour of the last of them."""
     number, kind = outline.class_number, _kind(outline, kinds)
     if kinds and kind:
@@ -113,9 +113,9 @@ def _look(outline: Outline, legend: Legend, kinds: Kinds | None) -> tuple[list[s
 def _write_features(
     path: PathLike,
     members: Mapping[str, Any],
-    outlines: Iterator[Outline],
+    outlines: Iterator[ObjectOutline],
     place: Callable[[Array], Any],
-    properties: Callable[[Outline], dict[str, Any]],
+    properties: Callable[[ObjectOutline], dict[str, Any]],
     protect: Protected,
     plane: Mapping[str, int] | None = None,
 ) -> None:
@@ -158,7 +158,7 @@ def write_imagej_rois(
             archive.writestr(f"{name}.roi", _roi_bytes(outline, name, colour, plane or {}))
 
 
-def _roi_bytes(outline: Outline, name: str, colour: str, plane: Mapping[str, int]) -> bytes:
+def _roi_bytes(outline: ObjectOutline, name: str, colour: str, plane: Mapping[str, int]) -> bytes:
     from roifile import ROI_TYPE, ImagejRoi
 
     rings = [ring for polygon in outline.polygons for ring in polygon]

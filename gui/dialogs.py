@@ -47,7 +47,7 @@ ARROWS = {
 
 
 @dataclass(frozen=True)
-class Item:
+class ChoiceRow:
     """A row of `choose_each`."""
 
     picture: QPixmap
@@ -101,7 +101,7 @@ def choose(parent: QWidget, question: str, choices: Sequence[str], likely: int =
     return listing.currentRow() if _confirmed(dialog, question, listing) else None
 
 
-def choose_each(parent: QWidget, question: str, items: Sequence[Item]) -> list[int] | None:
+def choose_each(parent: QWidget, question: str, items: Sequence[ChoiceRow]) -> list[int] | None:
     """For each item, the index of one of its choices; or None for Cancel."""
     dialog, rows, boxes = QDialog(parent), QWidget(), []
     grid = QGridLayout(rows)

@@ -4,6 +4,7 @@ import ast
 import subprocess
 import sys
 import tomllib
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 LAYERS = "resources", "algorithms", "formats", "project", "gui", "cli"
 SOURCES = [ROOT / "main.py", *(path for layer in LAYERS for path in (ROOT / layer).rglob("*.py"))]
+TWINS_IN_THE_CORE = {"Layer", "Trainer"}
 # In each folder, a part imports only itself and what stands before its last "<". "*" is all the rest, as one part.
 ORDERS = {
     "": "resources < algorithms < formats < project < gui, cli < main",
@@ -49,6 +51,18 @@ def test_imports_point_down(folder):
                 if words[: len(package)] == package:
                     other = place(words[len(package) :], ORDERS[folder])
                     assert other == own or other[0] < own[0], f"{path} imports {other[1]}"
+
+
+def test_no_algorithm_depends_on_the_studies():
+    for path in (ROOT / "algorithms").rglob("*.py"):
+        if not path.is_relative_to(ROOT / "algorithms/studies"):
+            assert not any(words[1:3] == ["algorithms", "studies"] for words in imports(path)), path
+
+
+def test_no_class_name_is_defined_twice():
+    nodes = (node for path in SOURCES for node in ast.walk(ast.parse(path.read_bytes())))
+    counts = Counter(node.name for node in nodes if isinstance(node, ast.ClassDef))
+    assert {name for name, count in counts.items() if count > 1} <= TWINS_IN_THE_CORE
 
 
 def test_only_the_window_imports_qt():

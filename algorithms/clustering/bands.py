@@ -1,9 +1,9 @@
-"""Undoes what wide features see along a strong edge: false regions, and thin layers grown fat."""
+"""Removes the artefacts of wide filters along strong edges: false thin regions, and thin layers that grew."""
 
 import cv2
 import numpy as np
 
-from treebrush.algorithms.clustering.grid import Grid
+from treebrush.algorithms.clustering.grid import FeatureGrid
 from treebrush.algorithms.clustering.interiors import depths
 from treebrush.algorithms.clustering.moments import renumbered
 from treebrush.algorithms.data.arrays import Array, Floats
@@ -22,8 +22,8 @@ LEAST_OWN_SHARE = 0.07  # of a thin region, for those tones to be a layer
 LEAST_TONE = 1e-6
 
 
-def without_bands(grid: Grid, sharp: Floats, labels: Array) -> Array:
-    """A thin region is a band if its `sharp` features, which reach only a few pixels, are those of wide regions.
+def without_bands(grid: FeatureGrid, sharp: Floats, labels: Array) -> Array:
+    """Remove bands: thin regions whose `sharp` features, which reach a few pixels, are those of wide regions.
 
     Its points then go to the nearby wide region that they are most like. A thin layer of its own kind stays.
     """
@@ -39,8 +39,8 @@ def without_bands(grid: Grid, sharp: Floats, labels: Array) -> Array:
     return renumbered(np.where(bands[labels], wide[(likeness * (nearness + 1e-3)).argmax(axis=1)], labels))
 
 
-def trimmed_layers(grid: Grid, labels: Array, regions: Array, dots: Array, guide: Floats) -> Array:
-    """Dots that teach a thin layer's true width, where its tone is plainly its own.
+def trimmed_layers(grid: FeatureGrid, labels: Array, regions: Array, dots: Array, guide: Floats) -> Array:
+    """Return training pixels that give a thin layer its true width, where its intensity is distinct.
 
     Wide features see such a layer as several times too wide, so each dot in it goes to the nearest tone. `regions`
     (the grid's `labels`, from 1), `dots` and the (h, w, C) `guide` lie on one lattice.
@@ -64,14 +64,14 @@ def trimmed_layers(grid: Grid, labels: Array, regions: Array, dots: Array, guide
     return dots
 
 
-def _wide(grid: Grid, labels: Array, depth: float) -> Array:
+def _wide(grid: FeatureGrid, labels: Array, depth: float) -> Array:
     image = grid.spread(labels + 1).astype(np.uint8)
     deepest = np.array([depths(image, k + 1).max() for k in range(labels.max() + 1)])
     return np.flatnonzero(deepest > min(depth / grid.spacing, WIDEST_SHARE * min(image.shape)))
 
 
 def _distances(points: Floats, members: Floats) -> Array:
-    """Medians, since a wide region has its share of points near the edge too."""
+    """Measure the distances by medians, since a wide region has its share of points near the edge too."""
     centre = np.median(members, axis=0)
     spread = 1.5 * np.median(np.abs(members - centre), axis=0) + LEAST_SPREAD
     return np.square((points - centre) / spread).mean(axis=1)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from treebrush.algorithms.clustering.kmeans import nearest, transfer_pass
-from treebrush.algorithms.clustering.merging import Tree, merge, separations
+from treebrush.algorithms.clustering.merging import MergeTree, merge, separations
 from treebrush.algorithms.clustering.moments import Moments, renumbered
 from treebrush.algorithms.clustering.result import Clustering
 from treebrush.algorithms.clustering.valleys import BINS, split
@@ -33,7 +33,7 @@ class Colours:
 
     @classmethod
     def of(cls, image: Array) -> "Colours":
-        """From (H, W, 3), or from (H, W, 1) as grey. Other depths than 8 bits are stretched, all channels alike."""
+        """Take (H, W, 3) colours or (H, W, 1) greys. Other depths than 8 bits are stretched, all channels alike."""
         if image.shape[2] not in (1, 3):
             raise InputError(f"The colour method needs 1 or 3 channels, not {image.shape[2]}. Use another method.")
         known = np.asarray(np.isfinite(image).all(axis=2))
@@ -48,20 +48,20 @@ class Colours:
         return cls(known, points, (hue * (BINS / 360)).astype(np.intp) % BINS, saturation * value >= LEAST_CHROMA)
 
     def spread(self, labels: Array) -> Array:
-        """As an (H, W) image with clusters from 1, and 0 where there is no data."""
+        """Return the labels as an (H, W) image with clusters from 1, and 0 where there is no data."""
         image = np.zeros(self.known.shape, np.uint8)
         image[self.known] = labels + 1
         return image
 
 
 def by_hue(colours: Colours) -> Array:
-    """Step 1. Grey pixels make a cluster of their own."""
+    """Step 1: split the pixels by their hue histogram. Grey pixels make a cluster of their own."""
     hues = split(np.zeros(len(colours.points), np.intp), colours.hues, colours.coloured, circular=True)
     return renumbered(np.where(colours.coloured, hues + 1, 0))
 
 
 def split_clusters(colours: Colours, labels: Array) -> Array:
-    """Step 3. Only a cluster's large connected components count in its H, R, G and B histograms."""
+    """Step 3: split each cluster by the H, R, G and B histograms of its large connected components."""
     image = colours.spread(labels)
 
     def large_components(number: int) -> Flags:
@@ -84,21 +84,21 @@ def split_clusters(colours: Colours, labels: Array) -> Array:
 
 
 def steps(colours: Colours) -> list[Array]:
-    """The labels after each of steps 1 to 4."""
+    """Return the labels after each of steps 1 to 4."""
     first = by_hue(colours)
     second = transfer_pass(colours.points, first)
     third = split_clusters(colours, second)
     return [first, second, third, transfer_pass(colours.points, third)]
 
 
-def merge_tree(colours: Colours, labels: Array) -> Tree:
-    """Step 5."""
+def merge_tree(colours: Colours, labels: Array) -> MergeTree:
+    """Step 5: merge the clusters hierarchically."""
     moments = Moments.of(colours.points, labels)
     return merge(len(moments), lambda groups: separations(moments.joined(groups), LEAST_VARIANCE))
 
 
 def cluster_colours(image: Array) -> Clustering:
-    """All six steps on an (H, W, 1 or 3) image; the sixth is the result's `mask`."""
+    """Run all six steps on an (H, W, 1 or 3) image. The sixth is the result's `mask`."""
     colours = Colours.of(image)
     labels = steps(colours)[-1]
     tree = merge_tree(colours, labels)

@@ -24,14 +24,14 @@ LEADING = 6  # the components by which a pair of points is judged to straddle a 
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
-    """Arrays of values and labels cover the known points only, in reading order."""
+class FeatureGrid:
+    """A coarse grid over an image. Arrays of values and labels cover its known points only, in reading order."""
 
     known: Flags  # (h, w)
     spacing: float  # pixels between points
 
     @classmethod
-    def over(cls, patch: Patch) -> "Grid":
+    def over(cls, patch: Patch) -> "FeatureGrid":
         height, width = patch.region.shape
         spacing = math.sqrt(height * width) / SIDE
         rows, columns = (min(SIDE**2 // LEAST_SIDE, max(LEAST_SIDE, round(side / spacing))) for side in (height, width))
@@ -43,18 +43,18 @@ class Grid:
         return np.argwhere(self.known)
 
     def spread(self, values: Array) -> Array:
-        """As an (h, w, ...) array, 0 at the unknown points."""
+        """Return the values as an (h, w, ...) array, with 0 at the unknown points."""
         full = np.zeros((*self.known.shape, *values.shape[1:]), values.dtype)
         full[self.known] = values
         return full
 
     def blurred(self, values: Floats, sigma: float) -> Array:
-        """Of (n, up to 128) values."""
+        """Blur (n, up to 128) values over the grid."""
         full = self.spread(values)
         return cv2.GaussianBlur(full, (0, 0), sigma, borderType=cv2.BORDER_REFLECT).reshape(full.shape)[self.known]
 
     def pairs(self, lag: int) -> tuple[Array, Array]:
-        """The points that lie this far apart along a row or a column."""
+        """Return the points that lie this far apart along a row or a column."""
         return _pairs(self.spread(np.arange(1, np.count_nonzero(self.known) + 1)) - 1, lag)
 
     @cached_property
@@ -65,10 +65,10 @@ class Grid:
         return _pairs(nearest - 1, 1)
 
     def features(self, patch: Patch) -> Floats:
-        """The (n, features) context, pooled and standardised."""
+        """Return the (n, features) context, pooled and standardised."""
 
-        def pooled(plane: Array) -> Array:
-            small = cv2.resize(plane.astype(np.float32), self.known.shape[::-1], interpolation=cv2.INTER_AREA)
+        def pooled(channel: Array) -> Array:
+            small = cv2.resize(channel.astype(np.float32), self.known.shape[::-1], interpolation=cv2.INTER_AREA)
             return cv2.GaussianBlur(small, (0, 0), POOLING, borderType=cv2.BORDER_REFLECT)[self.known]
 
         values = np.stack(parallel_map(pooled, patch.context.planes.pixels.transpose(2, 0, 1)), axis=1)
@@ -82,8 +82,8 @@ def _pairs(numbers: Array, lag: int) -> tuple[Array, Array]:
     return first[both], second[both]
 
 
-def slow_components(grid: Grid, features: Floats) -> tuple[Floats, Array]:
-    """The (n, COMPONENTS) combinations that vary most over the image for how little they vary nearby, and that ratio.
+def slow_components(grid: FeatureGrid, features: Floats) -> tuple[Floats, Array]:
+    """Return the (n, COMPONENTS) combinations whose variance is greatest for their local variance, and that ratio.
 
     Nearby points mostly share a texture, so this is Fisher's discriminant without labels. Each component's
     unit is about its deviation inside a region.

@@ -15,12 +15,12 @@ LEAST_PIXELS = 150  # a class that the lines hardly touch gets closer lines
 
 
 def depths(mask: Array, number: int) -> Array:
-    """How far each pixel lies inside this class; the image's border is no boundary."""
+    """Return how far each pixel lies inside this class; the image's border is no boundary."""
     return cv2.distanceTransform((mask == number).view(np.uint8), cv2.DIST_L2, 3)
 
 
 def interior_strokes(mask: Array) -> Array:
-    """Slanted lines, which follow no row of a pattern, cut to each class's deeper pixels. 0 elsewhere."""
+    """Draw slanted lines, which follow no row of a pattern, through each class's deeper pixels."""
     spacing = max(2, round(math.sqrt(2 * mask.size) / LINES))
     width = max(1, round(SHARE * spacing / SAFE_SHARE))
     strokes = np.zeros_like(mask)

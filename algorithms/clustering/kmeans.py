@@ -11,7 +11,7 @@ POINTS_PER_JOB = 1 << 16
 
 
 def transfer_pass(points: Floats, labels: Array) -> Array:
-    """Each point in turn moves to the cluster where it lowers the total squared error most (equations 9.40 to 9.47).
+    """Move each point in turn to the cluster where it lowers the squared error most (equations 9.40 to 9.47).
 
     Both centres follow at once, and no cluster is emptied. O(n k d).
     """
@@ -24,14 +24,14 @@ def transfer_pass(points: Floats, labels: Array) -> Array:
 
 
 def settled(points: Floats, labels: Array, rounds: int) -> Array:
-    """After this many rounds in which all points take their nearest centre at once."""
+    """Return the labels after this many rounds of Lloyd's algorithm."""
     for _ in range(rounds):
         labels = renumbered(nearest(points, Moments.of(points, labels).centres))
     return labels
 
 
 def nearest(points: Floats, centres: Array, classes: Array | None = None, owners: Array | None = None) -> Array:
-    """Each point's nearest centre; given `classes`, only among the centres whose owner is the point's class."""
+    """Return each point's nearest centre. With `classes`, only the centres of the point's class count."""
     found = np.empty(len(points), np.intp)
     given = np.zeros(len(points), np.uint8) if classes is None else classes.astype(np.uint8, copy=False)
     arguments = centres.astype(np.float32), np.zeros(len(centres), np.intp) if owners is None else owners
@@ -55,7 +55,7 @@ def _nearest(points: Floats, classes: Array, centres: Floats, owners: Array, fou
 
 @kernel
 def _transfer(points: Floats, labels: Array, centres: Array, sizes: Array) -> None:
-    """`centres` is (d, k)."""
+    """Make the transfers in place. `centres` is (d, k)."""
     depth, count = centres.shape
     squares, joining = np.empty(count), sizes / (sizes + 1)
     for i in range(len(points)):

@@ -1,4 +1,4 @@
-"""Hierarchical merging: the cheapest pair of clusters joins, again and again."""
+"""Agglomerative clustering: the cheapest pair of clusters is merged, again and again."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -13,24 +13,26 @@ Costs = Callable[[Array], Array]  # from each leaf's group to the (groups, group
 
 
 @dataclass(frozen=True, eq=False)
-class Tree:
+class MergeTree:
     groups: Array  # (leaves, leaves): row c - 1 gives each leaf's group, from 0, when there are c groups
     costs: Array  # entry c - 1 is the cost of the merge that left c groups
 
     def count_before(self, cost: float) -> int:
-        """The number of groups when a merge first costs more than this."""
+        """Return the number of groups when a merge first costs more than this."""
         dear = np.flatnonzero(self.costs > cost)
         return int(dear[-1]) + 2 if dear.size else 1
 
 
-def merge(leaves: int, costs_of: Costs, owners: Array | None = None) -> Tree:
-    """Leaves of the same owner all join before any two of different owners do."""
+def merge(leaves: int, costs_of: Costs, owners: Array | None = None) -> MergeTree:
+    """Build the merge tree. Leaves of the same owner all join before any two of different owners do."""
     steps = list(merges(leaves, costs_of, owners))[::-1]
-    return Tree(np.array([*(groups for groups, _ in steps), np.arange(leaves)]), np.array([cost for _, cost in steps]))
+    return MergeTree(
+        np.array([*(groups for groups, _ in steps), np.arange(leaves)]), np.array([cost for _, cost in steps])
+    )
 
 
 def merges(leaves: int, costs_of: Costs, owners: Array | None = None) -> Iterator[tuple[Array, float]]:
-    """Each leaf's group after each merge, and what the merge cost."""
+    """Yield each leaf's group after each merge, and what the merge cost."""
     groups = np.arange(leaves)
     for count in range(leaves, 1, -1):
         check_cancelled()
@@ -47,13 +49,13 @@ def merges(leaves: int, costs_of: Costs, owners: Array | None = None) -> Iterato
 
 
 def separations(moments: Moments, least_variance: float) -> Array:
-    """The paper's Mahalanobis measure as we read it: d / sqrt(σi² + σj²) between each two centres."""
+    """Return the paper's Mahalanobis measure as we read it: d / sqrt(σi² + σj²) between each two centres."""
     spread = moments.variances + least_variance
     return np.sqrt(_squared_distances(moments) / (spread[:, None] + spread))
 
 
 def error_increases(moments: Moments) -> Array:
-    """How much the total squared error grows when each two clusters join (equation 9.43)."""
+    """Return how much the total squared error grows when each two clusters join (equation 9.43)."""
     return _squared_distances(moments) / (1 / moments.sizes[:, None] + 1 / moments.sizes)
 
 

@@ -10,7 +10,7 @@ from treebrush.algorithms.data.arrays import Array
 
 @dataclass(frozen=True, eq=False)
 class Moments:
-    """Sums, so that those of a union are had by adding."""
+    """The clusters' moments, kept as sums so that those of a union come from adding."""
 
     sizes: Array  # (k,)
     sums: Array  # (k, d)
@@ -18,14 +18,14 @@ class Moments:
 
     @classmethod
     def of(cls, points: Array, labels: Array) -> "Moments":
-        """From (n, d) points in clusters numbered from 0 without gaps."""
+        """Sum (n, d) points in clusters that are numbered from 0 without gaps."""
         return cls(*_summed(np.ascontiguousarray(points, np.float32), labels.astype(np.intp, copy=False)))
 
     def __len__(self) -> int:
         return len(self.sizes)
 
     def joined(self, groups: Array) -> "Moments":
-        """Cluster k becomes part of `groups[k]`."""
+        """Return the moments after each cluster k has become part of `groups[k]`."""
         member = np.eye(groups.max() + 1)[groups]
         return Moments(*(np.einsum("kg,k...->g...", member, each) for each in (self.sizes, self.sums, self.products)))
 
@@ -44,7 +44,7 @@ class Moments:
 
 
 def renumbered(labels: Array) -> Array:
-    """From 0 without gaps, in the same order."""
+    """Return the labels numbered from 0 without gaps, in the same order."""
     return (np.cumsum(np.bincount(labels.ravel()) > 0) - 1)[labels]
 
 

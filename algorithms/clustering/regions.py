@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from treebrush.algorithms.clustering.grid import SIDE, Grid, slow_components
+from treebrush.algorithms.clustering.grid import SIDE, FeatureGrid, slow_components
 from treebrush.algorithms.clustering.kmeans import settled
 from treebrush.algorithms.clustering.merging import Costs, merge, merges
 from treebrush.algorithms.clustering.moments import Moments, renumbered
@@ -39,14 +39,14 @@ MOST_PARTS = 20
 
 @dataclass(frozen=True, eq=False)
 class Regions:
-    grid: Grid
+    grid: FeatureGrid
     points: Floats  # (n, components)
     classes: Array  # (n,): the suggested ones
     parts: Array  # (n,): a finer clustering
     strength: float  # the cost of the dearest merge: low where the image is the same all over
 
     @classmethod
-    def of(cls, grid: Grid, features: Floats) -> "Regions":
+    def of(cls, grid: FeatureGrid, features: Floats) -> "Regions":
         points, ratios = slow_components(grid, features)
         labels = _seeded(grid, points, ratios)
         history: list[tuple[Array, float]] = []  # each clustering, and the cost of the merge that ended it
@@ -65,8 +65,8 @@ class Regions:
         return cls(grid, points, _alike_joined(points, classes), parts, float(strength))
 
 
-def merge_costs(grid: Grid, points: Floats, labels: Array) -> Costs:
-    """Clusters are dear to merge if they differ, are both large, and share only a short boundary."""
+def merge_costs(grid: FeatureGrid, points: Floats, labels: Array) -> Costs:
+    """Return merge costs, which are high for clusters that differ, are large, and share a short boundary."""
     leaves, (first, second) = Moments.of(points, labels), grid.neighbours
     counts = np.bincount(labels[first] * len(leaves) + labels[second], minlength=len(leaves) ** 2)
     contacts = counts.reshape(len(leaves), -1) / SIDE
@@ -82,7 +82,7 @@ def merge_costs(grid: Grid, points: Floats, labels: Array) -> Costs:
 
 
 def _squared_mahalanobis(moments: Moments) -> Array:
-    """Between each two centres, under the mean of the two covariances."""
+    """Return the distance between each two centres, under the mean of their two covariances."""
     first, second = np.triu_indices(len(moments), 1)
     gaps, covariances = moments.centres[first] - moments.centres[second], moments.covariances
     shared = (covariances[first] + covariances[second]) / 2 + RIDGE * np.eye(gaps.shape[1])
@@ -91,8 +91,8 @@ def _squared_mahalanobis(moments: Moments) -> Array:
     return squares + squares.T
 
 
-def _seeded(grid: Grid, points: Floats, ratios: Array) -> Array:
-    """K-means on the features and the position, from a lattice. A component counts as far as it is signal."""
+def _seeded(grid: FeatureGrid, points: Floats, ratios: Array) -> Array:
+    """Run K-means on the features and the position, from a lattice. Noisy components weigh less."""
     signal = np.maximum(0, 1 - 1 / np.maximum(ratios, 1)).astype(np.float32)
     places, shape = grid.places, np.array(grid.known.shape)
     rows, columns = (places * np.rint(shape * SEEDS / SIDE).astype(np.intp) // shape).T
@@ -100,8 +100,8 @@ def _seeded(grid: Grid, points: Floats, ratios: Array) -> Array:
     return settled(joint, renumbered(rows * (columns.max() + 1) + columns), ROUNDS)
 
 
-def _revised(grid: Grid, points: Floats, labels: Array) -> Array:
-    """Each point takes the nearby cluster that its neighbourhood fits best, under one covariance for all."""
+def _revised(grid: FeatureGrid, points: Floats, labels: Array) -> Array:
+    """Give each point the nearby cluster that its neighbourhood fits best, under one covariance for all."""
     moments = Moments.of(points, labels)
     pooled = np.average(moments.covariances, axis=0, weights=moments.sizes)
     weights = np.linalg.solve(pooled + LEAST_VARIANCE * np.eye(len(pooled)), moments.centres.T)

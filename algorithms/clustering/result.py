@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from treebrush.algorithms.clustering.interiors import interior_strokes
-from treebrush.algorithms.clustering.merging import Tree
+from treebrush.algorithms.clustering.merging import MergeTree
 from treebrush.algorithms.data.arrays import Array, Labels
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.data.region import Region
@@ -19,7 +19,7 @@ MOST_TILES = 200  # for one class
 
 @dataclass(frozen=True, eq=False)
 class Clustering:
-    """Classes are numbered from 1, and 0 marks missing data.
+    """An image's clusters at every count. Classes are numbered from 1, and 0 marks missing data.
 
     One more class splits one class in two: the larger part keeps its number and the smaller takes the new one,
     so colours hold still while a slider moves.
@@ -33,8 +33,8 @@ class Clustering:
     step: int = 1
 
     @classmethod
-    def of(cls, method: str, leaves: Array, tree: Tree, suggested: int) -> "Clustering":
-        """`leaves` holds the tree's leaves, counted from 1."""
+    def of(cls, method: str, leaves: Array, tree: MergeTree, suggested: int) -> "Clustering":
+        """Make it from an image of the tree's `leaves`, which are counted from 1."""
         most = len(tree.groups)
         areas = np.bincount(leaves.ravel(), minlength=most + 1)[1:]
         numbers = np.zeros((most, 256), np.uint8)
@@ -51,15 +51,15 @@ class Clustering:
 
     @property
     def most(self) -> int:
-        """Every count from 1 to this can be had."""
+        """The greatest count of classes. Every count from 1 to this can be had."""
         return len(self.numbers)
 
     def enlarged(self, shape: tuple[int, int], step: int) -> "Clustering":
-        """For the image of this shape whose every `step`-th pixel was clustered."""
+        """Return the clustering of an image of this shape, of which every `step`-th pixel was clustered."""
         return replace(self, shape=shape, step=step * self.step)
 
     def mask(self, count: int | None = None, region: Region | None = None) -> Labels:
-        """uint8 class numbers of the whole image or of a region; by default, the suggested count."""
+        """Return uint8 class numbers of the whole image or of a region, by default at the suggested count."""
         region = (region or Region.whole(self.shape)).within(self.shape)
         if self.step == 1:
             return self._table(count).take(self.leaves[region.slices])
@@ -70,7 +70,7 @@ class Clustering:
         return self._table(count).take(self.leaves[np.ix_(rows, columns)])
 
     def strokes(self, count: int | None = None) -> Strokes:
-        """Sparse lines through the classes' safe interiors, with at least one pixel for each class."""
+        """Return sparse lines through the classes' safe interiors, with at least one pixel for each class."""
         lines = interior_strokes(self._table(count).take(self.leaves))
         if self.step == 1:
             return Strokes.from_array(lines)
@@ -92,7 +92,7 @@ class Clustering:
         return self.numbers[self.checked_count(count) - 1]
 
     def checked_count(self, count: int | None) -> int:
-        """`count` if the tree holds it, or the suggested one for None."""
+        """Return `count` if the tree holds it, or the suggested one for None."""
         count = self.suggested if count is None else count
         if count not in range(1, self.most + 1):
             raise InputError(f"The image cannot be cut into {count} classes. Ask for 1 to {self.most}.")

@@ -22,7 +22,7 @@ LEAST_PART = 12  # points
 
 
 def sharpened(regions: Regions, segmenter: Segmenter, settings: Settings) -> Clustering:
-    """The leaves are the parts of the sharpened classes, so the suggested count gives exactly those classes."""
+    """Refine the regions to the pixel. The leaves are parts of the new classes, so the suggested count gives those."""
     grid, guide = regions.grid, segmenter.scene(settings).whole.edges.guide
     shape = guide.shape
     classes = segmenter.segment(_dots(regions, guide.pixels), settings).mask
@@ -42,7 +42,7 @@ def sharpened(regions: Regions, segmenter: Segmenter, settings: Settings) -> Clu
 
 
 def _dots(regions: Regions, guide: Floats) -> Array:
-    """Strokes of single pixels, spread over each class's interior."""
+    """Return strokes of single pixels, spread over each class's interior."""
     classes, shape = regions.grid.spread(regions.classes + 1).astype(np.uint8), guide.shape[:2]
     interiors = np.zeros_like(classes)
     for number in range(1, classes.max() + 1):
@@ -56,7 +56,7 @@ def _dots(regions: Regions, guide: Floats) -> Array:
 
 
 def _parts(regions: Regions) -> tuple[Array, Array]:
-    """Each point's part, and each part's class. A sliver joins its class's largest part."""
+    """Return each point's part, and each part's class. A sliver joins its class's largest part."""
     count = regions.parts.max() + 1
     overlaps = np.bincount(regions.classes * count + regions.parts, minlength=(regions.classes.max() + 1) * count)
     overlaps = overlaps.reshape(-1, count)
@@ -67,7 +67,7 @@ def _parts(regions: Regions) -> tuple[Array, Array]:
 
 
 def _nearest_part(parts: Array, numbers: Array) -> Array:
-    """For each point of a finer grid, which of these parts it lies in or nearest to."""
+    """Return for each point of a finer grid which of these parts it lies in, or nearest to."""
 
     def remoteness(number: int) -> Array:
         signed = depths((parts != number).view(np.uint8), 1) - depths(parts, number).clip(0, len(parts))

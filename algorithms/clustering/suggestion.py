@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from treebrush.algorithms.clustering import METHODS
 from treebrush.algorithms.clustering.bands import without_bands
 from treebrush.algorithms.clustering.colour import cluster_colours
-from treebrush.algorithms.clustering.grid import Grid
+from treebrush.algorithms.clustering.grid import FeatureGrid
 from treebrush.algorithms.clustering.regions import Regions
 from treebrush.algorithms.clustering.result import Clustering
 from treebrush.algorithms.clustering.sharpening import sharpened
@@ -39,7 +39,7 @@ SHARP = ("tone", 0.0), ("gradient", 0.6), ("gradient", 1.2), ("roughness", 0.6)
 
 
 def thinning(shape: tuple[int, ...]) -> int:
-    """The step at which an image of this shape is clustered."""
+    """Return the step at which an image of this shape is clustered."""
     return math.ceil(math.sqrt(shape[0] * shape[1] / MOST_PIXELS))
 
 
@@ -70,7 +70,7 @@ def suggest_classes(
     scene = segmenter.scene(settings)
     if scene.whole.region.shape != pixels.shape[:2]:
         raise InputError("The segmenter was made for another image. Pass this image's own, or none.")
-    grid = Grid.over(scene.whole)
+    grid = FeatureGrid.over(scene.whole)
     roomy = min(pixels.shape[:2]) >= LEAST_SIDE and np.count_nonzero(grid.known) >= LEAST_POINTS
     tones = None if method == "regions" and roomy else Tones.of(scene)
     if tones and (method == "tones" or not roomy or _plain(tones, scene, grid)):
@@ -85,7 +85,7 @@ def suggest_classes(
 
 
 def bands_with_data(pixels: Array) -> Array:
-    """An empty band is no reason to blank an (H, W, C) image."""
+    """Drop the empty channels of an (H, W, C) image, which would otherwise blank all of it."""
     if pixels.dtype.kind != "f" or (known := np.isfinite(pixels)).all():
         return pixels
     bands = known.any(axis=(0, 1))
@@ -99,8 +99,8 @@ def _convincing(regions: Regions, tones: Tones) -> bool:
     return count > 1 and regions.strength >= STRENGTHS[(tones.separation > 0) + (count > FEW_REGIONS)]
 
 
-def _plain(tones: Tones, scene: Scene, grid: Grid) -> bool:
-    """Whether the image is a few distinct tones, and no more."""
+def _plain(tones: Tones, scene: Scene, grid: FeatureGrid) -> bool:
+    """Tell whether the image consists of a few distinct intensities, and no more."""
     if tones.separation < PLAIN_SEPARATION:
         return False
     others = np.ones(tones.known.shape, np.float32)

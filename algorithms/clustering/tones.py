@@ -1,4 +1,4 @@
-"""Classes of brightness or colour, wherever they lie: the paper's valleys on the smoothed planes, then the field."""
+"""Classes of brightness or colour, wherever they lie: the paper's valleys on the smoothed channels, then the field."""
 
 import math
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ SAMPLES = 100_000  # at most
 LEVEL_SHARE, LEVEL_SLOPE, STEEPEST_SHARE = 0.7, 0.1, 0.0005
 
 OUTLIERS = 0.0001
-LEAST_RANGE = 0.5  # in deviations of the image: a plane that varies less is not stretched further
+LEAST_RANGE = 0.5  # in deviations of the image: a channel that varies less is not stretched further
 LEAST_VARIANCE = 0.02**2
 SEPARATION = 1.8  # merging stops when the two nearest clusters are further apart
 MOST_SPLITS = 32
@@ -51,9 +51,9 @@ MOST_DOUBT = 8.0  # in the log-score of a class
 @dataclass(frozen=True, eq=False)
 class Tones:
     known: Flags  # where an even sample of the image has data
-    points: Floats  # (n, planes): those pixels
+    points: Floats  # (n, channels): those pixels
     labels: Array  # (n,): the histograms' modes
-    light: Array  # (6, planes): the quadratic surface that was taken off
+    light: Array  # (6, channels): the quadratic surface that was taken off
     separation: float  # of the two nearest modes; 0 if there is only one
 
     @classmethod
@@ -75,11 +75,11 @@ class Tones:
     @classmethod
     def _modes(cls, known: Flags, points: Floats, level: Flags, light: Array) -> "Tones":
         labels = np.zeros(len(points), np.intp)
-        for plane in points.T:
-            low, high = np.quantile(plane, [OUTLIERS, 1 - OUTLIERS])
-            bins = ((plane - low) * (BINS / max(high - low, LEAST_RANGE))).clip(0, BINS - 1).astype(np.intp)
+        for channel in points.T:
+            low, high = np.quantile(channel, [OUTLIERS, 1 - OUTLIERS])
+            bins = ((channel - low) * (BINS / max(high - low, LEAST_RANGE))).clip(0, BINS - 1).astype(np.intp)
             if labels.max() < MOST_SPLITS:
-                labels = renumbered(split(labels, bins, level & (plane >= low) & (plane <= high)))
+                labels = renumbered(split(labels, bins, level & (channel >= low) & (channel <= high)))
         labels = transfer_pass(points, labels)
         moments = Moments.of(points, labels)
         tree = merge(len(moments), lambda groups: separations(moments.joined(groups), LEAST_VARIANCE))
@@ -88,7 +88,7 @@ class Tones:
         return cls(known, points, tree.groups[count - 1][labels], light, separation)
 
     def clustering(self, scene: Scene) -> Clustering:
-        """Without a valley, the tones are cut in two where that lowers the squared error most."""
+        """Classify every pixel. Without a valley, the intensities are cut where that lowers the error most."""
         classes = self.labels if self.labels.any() else _bisected(self.points, self.labels, 2)
         labels = _bisected(self.points, classes, MOST_LEAVES)
         parts, owners = Moments.of(self.points, labels), np.empty(labels.max() + 1, np.intp)
@@ -112,13 +112,13 @@ class Tones:
 
 def _tones(scene: Scene, region: Region) -> Floats:
     features = fine_features(scene.colouring)
-    places = [features.index(Feature("tone", SCALE, plane)) for plane in range(scene.colouring.count)]
+    places = [features.index(Feature("tone", SCALE, channel)) for channel in range(scene.colouring.count)]
     pixels = scene.whole.fine.planes.pixels[region.slices]
     return np.stack([pixels[..., place] for place in places], axis=-1) / np.float32(UNIT)
 
 
 def _slopes(scene: Scene, region: Region) -> Floats:
-    """The squared step to the neighbours before or after, whichever is greater; 0 next to missing data."""
+    """Return the squared step to the neighbours before or after, whichever is greater; 0 next to missing data."""
     guide = scene.whole.edges.guide.pixels
     rows, columns = (np.arange(side.start, side.stop, side.step) for side in region.slices)
 
@@ -131,7 +131,7 @@ def _slopes(scene: Scene, region: Region) -> Floats:
 
 
 def _terms(scene: Scene, region: Region) -> Floats:
-    """The (h, w, 6) terms of a quadratic in the position."""
+    """Return the (h, w, 6) terms of a quadratic in the position."""
     ys, xs = (
         np.arange(side.start, side.stop, side.step, dtype=np.float32) / length - np.float32(0.5)
         for side, length in zip(region.slices, scene.whole.region.shape, strict=True)
@@ -141,7 +141,7 @@ def _terms(scene: Scene, region: Region) -> Floats:
 
 
 def _light(terms: Floats, points: Floats) -> Floats:
-    """The surface that most of the pixels lie on, by reweighted least squares."""
+    """Fit the uneven illumination: the surface that most of the pixels lie on, by reweighted least squares."""
     picks = np.random.default_rng(0).integers(len(points), size=LIGHT_SAMPLES)
     terms, points, weights = terms[picks], points[picks], np.ones((LIGHT_SAMPLES, 1))
     for _ in range(LIGHT_ROUNDS):
@@ -152,7 +152,7 @@ def _light(terms: Floats, points: Floats) -> Floats:
 
 
 def _bisected(points: Floats, labels: Array, most: int) -> Array:
-    """Again and again, the cluster with the greatest squared error is cut in two by K-means."""
+    """Run bisecting K-means: the cluster with the greatest squared error is cut in two, again and again."""
     labels = labels.copy()
     for new in range(labels.max() + 1, most):
         moments = Moments.of(points, labels)
@@ -167,7 +167,7 @@ def _bisected(points: Floats, labels: Array, most: int) -> Array:
 
 
 def _decided(tones: Floats, classes: Moments, whole: Patch, bands: list[slice]) -> Array:
-    """Each pixel's class, from 0. The classes share one variance, so a boundary lies half way up its edge."""
+    """Return each pixel's class, from 0. The classes share one variance, so a boundary lies half way up its edge."""
     variance = np.average(classes.variances, weights=classes.sizes) + LEAST_VARIANCE
     slopes = (classes.centres / variance).astype(np.float32)
     offsets = (np.square(classes.centres).sum(axis=1) / (2 * variance)).astype(np.float32)

@@ -41,7 +41,7 @@ def reduce(table: Floats, threshold: float, batch: int | None = None) -> Reducti
 
 
 def centres_by_label(table_of: Callable[[Array], Floats], labels: Sequence[str], threshold: float) -> Array:
-    """Reduces each label's images apart, so that no label is lost. `table_of` gives the table of some images."""
+    """Reduce each label's images on their own, so that no label is lost. `table_of` gives some images' table."""
     names, numbers = np.unique(labels, return_inverse=True)
     groups = (np.flatnonzero(numbers == number) for number in range(len(names)))
     return np.concatenate([group[reduce(table_of(group), threshold).centres] for group in groups])

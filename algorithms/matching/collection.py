@@ -1,4 +1,4 @@
-"""For a project's unlabelled images: which are worth painting, and which are alike."""
+"""Finds which of a set of unlabelled images are worth painting, and which are alike."""
 
 from collections.abc import Sequence
 
@@ -7,12 +7,12 @@ import numpy as np
 from treebrush.algorithms.data.arrays import Array, Floats
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.matching.centres import Reduction, reduce
-from treebrush.algorithms.matching.described import Described
-from treebrush.algorithms.matching.options import Options
+from treebrush.algorithms.matching.descriptors import DescriptorTable
+from treebrush.algorithms.matching.options import MatchOptions
 from treebrush.algorithms.matching.thumbnails import GreyScale, Thumbnail
 
 # In micrographs and tiles it matters what an image holds, not where, so the whole image is one fragment.
-ANYWHERE = Options(grid=1)
+ANYWHERE = MatchOptions(grid=1)
 HANDFUL = 5
 MOST_CLUSTERED = 500  # a larger collection's centres are sought among this many, the most varied
 BISECTIONS = 12
@@ -20,16 +20,16 @@ LEAST_THRESHOLD = 0.02  # images nearer than this are alike, and one of them is 
 
 
 class Collection:
-    """Images are named by their place in `thumbnails`."""
+    """A set of images to compare. Each is named by its index in `thumbnails`."""
 
-    def __init__(self, thumbnails: Sequence[Thumbnail], options: Options = ANYWHERE) -> None:
+    def __init__(self, thumbnails: Sequence[Thumbnail], options: MatchOptions = ANYWHERE) -> None:
         self._count = len(thumbnails)
         if self._count:
-            self._images = Described.of(thumbnails, GreyScale.fit(thumbnails), options)
+            self._images = DescriptorTable.of(thumbnails, GreyScale.fit(thumbnails), options)
             self._own = np.array([self._one(at).to(self._one(at))[0, 0] for at in range(self._count)])
 
     def similar(self, image: int) -> list[int]:
-        """All the images, from the most like this one to the least; it comes first itself."""
+        """Return all the images, from the most like this one to the least; it comes first itself."""
         if image not in range(-self._count, self._count):
             raise InputError(f"There is no image {image} among these {self._count}. They are counted from 0.")
         image = int(image) % self._count
@@ -38,11 +38,11 @@ class Collection:
         return np.argsort(distances, kind="stable").tolist()
 
     def centres(self, most: int = HANDFUL) -> list[int]:
-        """Up to `most` information centres, the one that stands for the most images first."""
+        """Return up to `most` information centres, the one that stands for the most images first."""
         return [group[0] for group in self.groups(most)]
 
     def groups(self, most: int = HANDFUL) -> list[list[int]]:
-        """Each centre followed by the images that it stands for, the largest group first."""
+        """Return each centre followed by the images that it stands for, the largest group first."""
         if not self._count or most < 1:
             return []
         sample = self._varied()
@@ -53,17 +53,17 @@ class Collection:
         nearest, order = distances.argmin(axis=0), np.argsort(distances.min(axis=0), kind="stable")
         return sorted((order[nearest[order] == k].tolist() for k in range(len(centres))), key=len, reverse=True)
 
-    def _one(self, image: int) -> Described:
+    def _one(self, image: int) -> DescriptorTable:
         return self._images[image : image + 1]
 
     def _distances(self, image: int) -> Floats:
-        """The mean of ρ both ways, less each image's ρ to itself: symmetric, and 0 for a copy."""
+        """Return the mean of ρ both ways, less each image's ρ to itself: symmetric, and 0 for a copy."""
         one = self._one(image)
         both = one.to(self._images)[0] + self._images.to(one)[:, 0]
         return np.maximum(0, (both - self._own - self._own[image]) / 2)
 
     def _varied(self) -> Array:
-        """Each next image is the furthest from those before, so that a rare kind is not left out."""
+        """Choose images by farthest-point sampling, so that a rare kind is not left out."""
         if self._count <= MOST_CLUSTERED:
             return np.arange(self._count)
         chosen, nearest = [0], np.full(self._count, np.inf)
@@ -75,7 +75,7 @@ class Collection:
 
 
 def _finest_reduction(table: Floats, most: int) -> Reduction:
-    """Bisects for the least ρ0 that leaves at most this many clusters."""
+    """Find by bisection the least ρ0 that leaves at most this many clusters."""
     low, high = LEAST_THRESHOLD, float(table.max()) + 2 * LEAST_THRESHOLD
     best = reduce(table, high, len(table))
     for _ in range(BISECTIONS):

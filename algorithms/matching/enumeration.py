@@ -20,7 +20,7 @@ class Found(NamedTuple):
 
 
 def scaled_batch(references: int) -> int:
-    """M in the paper's proportion to the library, up to its 64."""
+    """Return the batch size M in the paper's proportion to the library, up to its 64."""
     return min(PAPER_BATCH, max(LEAST_BATCH, round(references * PAPER_BATCH / PAPER_REFERENCES)))
 
 
@@ -32,7 +32,7 @@ def directed(
     batch: int,
     seed: int = 0,
 ) -> Found:
-    """The first reference found within `threshold`, or else the nearest (equations 18 to 20, with N = 1).
+    """Return the first reference found within `threshold`, or else the nearest (equations 18 to 20, with N = 1).
 
     `compare(rows)` is ρ(X/Xj) for those references, and `column(i)` is ρ(Xj/Xi) for all `count` of them.
     Every step checks at least one new reference, so the queue cannot run empty before the library does.

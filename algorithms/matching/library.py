@@ -10,9 +10,9 @@ import numpy as np
 from treebrush.algorithms.data.arrays import Floats
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.matching.centres import centres_by_label
-from treebrush.algorithms.matching.described import Described
+from treebrush.algorithms.matching.descriptors import DescriptorTable
 from treebrush.algorithms.matching.enumeration import Found, directed, exhaustive, scaled_batch
-from treebrush.algorithms.matching.options import DEFAULT_OPTIONS, SEARCHES, Options, check_choice
+from treebrush.algorithms.matching.options import DEFAULT_OPTIONS, SEARCHES, MatchOptions, check_choice
 from treebrush.algorithms.matching.thresholds import Thresholds, thresholds
 from treebrush.algorithms.matching.thumbnails import GreyScale, Thumbnail, check_thumbnails
 
@@ -35,7 +35,7 @@ class Match:
 
 
 class Library:
-    """Describes the references once. `threshold` is ρ0, which is otherwise set from them.
+    """Labelled references, which are described once. `threshold` is ρ0, which is otherwise set from them.
 
     With `reduced`, only the information centres of each label are kept.
     """
@@ -44,7 +44,7 @@ class Library:
         self,
         thumbnails: Sequence[Thumbnail],
         labels: Sequence[str],
-        options: Options = DEFAULT_OPTIONS,
+        options: MatchOptions = DEFAULT_OPTIONS,
         *,
         threshold: float | None = None,
         reduced: bool = False,
@@ -71,9 +71,9 @@ class Library:
     def __len__(self) -> int:
         return len(self.kept)
 
-    def describe(self, thumbnails: Sequence[Thumbnail]) -> Described:
+    def describe(self, thumbnails: Sequence[Thumbnail]) -> DescriptorTable:
         check_thumbnails(thumbnails)
-        return Described.of(thumbnails, self._scale, self.options)
+        return DescriptorTable.of(thumbnails, self._scale, self.options)
 
     @cached_property
     def table(self) -> Floats:
@@ -81,18 +81,20 @@ class Library:
         return _table(self._references)
 
     def faster_search(self, queries: int = 1) -> str:
-        """The search that answers this many queries sooner, counting the table if it is still to be made."""
+        """Return the search that answers this many queries sooner, counting the table if it is still to be made."""
         if len(self.labels) < FEWEST_DIRECTED:
             return "exhaustive"
         repaid = len(self) <= MOST_TABLED and queries > ROW_COST * len(self)
         return "directed" if len(self) <= FREE_TABLE or repaid or "table" in vars(self) else "exhaustive"
 
     def match(self, query: Thumbnail, search: str = "auto", batch: int | None = None, seed: int = 0) -> Match:
-        """`batch` is the paper's M, and `seed` picks the first reference to check."""
+        """Find the query's label. `batch` is the paper's M, and `seed` picks the first reference to check."""
         return self.match_described(self.describe([query]), search, batch, seed)
 
-    def match_described(self, query: Described, search: str = "auto", batch: int | None = None, seed: int = 0) -> Match:
-        """For one row of what `describe` gives."""
+    def match_described(
+        self, query: DescriptorTable, search: str = "auto", batch: int | None = None, seed: int = 0
+    ) -> Match:
+        """Do what `match` does, for one row of what `describe` returns."""
         check_choice("search", search, SEARCHES)
         if batch is not None and batch < 1:
             raise InputError(f"A search must check at least one reference a step, not {batch}.")
@@ -108,14 +110,14 @@ class Library:
         )
         return self._named(query, found)
 
-    def _named(self, query: Described, found: Found) -> Match:
+    def _named(self, query: DescriptorTable, found: Found) -> Match:
         place = int(self.kept[found.reference])
         # An image with flat areas lies far even from itself, and a copy of it must still count as close.
         limit = self.thresholds.close if self._given else max(self.thresholds.close, float(query.to(query)[0, 0]))
         return Match(self.labels[place], place, found.distance, found.checked, found.distance <= limit)
 
 
-def _table(references: Described) -> Floats:
+def _table(references: DescriptorTable) -> Floats:
     if len(references) > MOST_TABLED:
         raise InputError(
             f"Directed enumeration and reduction take up to {MOST_TABLED:,} references, not {len(references):,}. "

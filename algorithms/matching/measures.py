@@ -9,7 +9,7 @@ import numpy as np
 from treebrush.algorithms.compute.kernels import inline, kernel
 from treebrush.algorithms.compute.simd import LANES, absolute, fma, load, splat, total
 from treebrush.algorithms.data.arrays import Array, Floats
-from treebrush.algorithms.matching.options import Options
+from treebrush.algorithms.matching.options import MatchOptions
 from treebrush.algorithms.matching.thumbnails import LEVELS
 
 KERNEL_DECAY = 0.125  # k in the paper's equation 11
@@ -19,14 +19,14 @@ MIDDLE, SPREAD = 128, 40  # the mean and the deviation that fragments are evened
 
 @dataclass(frozen=True, eq=False)
 class Descriptor:
-    """An image's two roles: ρ(X/Y) compares X's `query` with Y's `reference`. Both are flat, in whole lanes."""
+    """An image's histograms. ρ(X/Y) compares X's `query` with Y's `reference`; both are flat and SIMD-padded."""
 
     query: Floats
     reference: Floats
 
 
-def describe(levels: Array, options: Options) -> Descriptor:
-    """From (h, w) grey levels, 0 to 255 or NaN."""
+def describe(levels: Array, options: MatchOptions) -> Descriptor:
+    """Compute the descriptor of (h, w) grey levels, which are 0 to 255 or NaN."""
     if min(levels.shape) < options.grid:  # so that every fragment has a pixel
         levels = np.kron(levels, np.ones([options.grid if side < options.grid else 1 for side in levels.shape]))
     rows, columns = (np.arange(side) * options.grid // side for side in levels.shape)
@@ -64,13 +64,13 @@ def _evened(values: Array, fragments: Array, brightness: str) -> Array:
 
 @cache
 def _level_changes() -> Array:
-    """Equation 11: row x holds the chances that a reference's level x is seen as each level."""
+    """Return equation 11's matrix, whose row x holds the chances that level x is seen as each level."""
     chances = np.exp(-KERNEL_DECAY * np.abs(np.arange(LEVELS)[:, None] - np.arange(LEVELS)))
     return chances / chances.sum(axis=1, keepdims=True)
 
 
 def query_entropy(query: Floats, measure: str) -> float:
-    """The part of equation 13 that no reference changes."""
+    """Return the part of equation 13 that no reference changes."""
     used = query[query > 0].astype(np.float64)
     return float(-(used * np.log(used)).sum()) if measure == "kl" else 0.0
 
@@ -89,7 +89,7 @@ def _discrepancy(query: Floats, references: Floats, row: int, divergence: bool) 
 
 @kernel
 def discrepancies(queries: Floats, entropies: Floats, references: Floats, rows: Array, divergence: bool) -> Floats:
-    """ρ from each of a few queries to each of these rows of `references`; a row is read from memory once."""
+    """Return ρ from each of a few queries to each of these rows of `references`, reading each row once."""
     found = np.empty((len(queries), len(rows)), np.float32)
     for j in range(len(rows)):
         for i in range(len(queries)):

@@ -11,7 +11,7 @@ MOST_FRAGMENTS = 16  # a side
 
 
 @dataclass(frozen=True)
-class Options:
+class MatchOptions:
     """The defaults are the paper's, except that it evens out the brightness in a way that it does not give."""
 
     measure: str = "kl"  # Kullback-Leibler divergence, histogram intersection, or l1 on the pixels
@@ -30,4 +30,4 @@ def check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
         raise InputError(f"The {name} must be one of {', '.join(choices)}, not {value!r}.")
 
 
-DEFAULT_OPTIONS = Options()
+DEFAULT_OPTIONS = MatchOptions()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from treebrush.algorithms.data.arrays import Array
-from treebrush.algorithms.matching.described import Described
+from treebrush.algorithms.matching.descriptors import DescriptorTable
 
 FALSE_REJECTIONS = 0.05  # the paper's
 FALSE_ACCEPTANCES = 0.01
@@ -19,8 +19,8 @@ class Thresholds:
     certain: float  # a reference this near ends the search, and stands for an image in the reduction
 
 
-def thresholds(references: Described, labels: Array) -> Thresholds:
-    """`close` rejects 5% of references as far from their own label; `certain` lets 1% take another label."""
+def thresholds(references: DescriptorTable, labels: Array) -> Thresholds:
+    """Set `close` to reject 5% of references as far from their own label, and `certain` to mislabel 1%."""
     probes = np.random.default_rng(0).permutation(len(references))[:MOST_PROBES]
     table = references[probes].to(references)
     to_itself = table[np.arange(len(probes)), probes]  # above 0, since only the reference is smoothed

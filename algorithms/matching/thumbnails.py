@@ -20,14 +20,14 @@ SCALE_SAMPLE = 256  # thumbnails
 
 @dataclass(frozen=True, eq=False)
 class Thumbnail:
-    """`values` are (h, w), NaN where there is no data. Those of 16-bit images are divided down to 8-bit levels."""
+    """A small grey image. `values` are (h, w), NaN without data, and on the 8-bit scale for 16-bit images too."""
 
     values: Floats
     standard: bool  # from an 8-bit image, whose range is known
 
 
 def thumbnail(image: ArrayLike, rgb: bool | None = None, stored: np.dtype | None = None) -> Thumbnail:
-    """From (H, W) or (H, W, C). Pixels are skipped, not averaged, which keeps the histograms as they are.
+    """Shrink an (H, W) or (H, W, C) image. Pixels are skipped, not averaged, which keeps the histograms.
 
     `rgb` is as for `Segmenter`. `stored` is the file's own type, where the pixels were converted from it.
     """
@@ -62,7 +62,7 @@ class GreyScale:
 
     @classmethod
     def fit(cls, thumbnails: Sequence[Thumbnail]) -> "GreyScale":
-        """8-bit images keep their levels. Others share the range that they use, so brightness still tells."""
+        """Fit one scale. 8-bit images keep their levels; others share their joint range, so brightness counts."""
         check_thumbnails(thumbnails)
         if all(each.standard for each in thumbnails):
             return cls()
@@ -75,7 +75,7 @@ class GreyScale:
         return cls()
 
     def levels(self, small: Thumbnail) -> Array:
-        """From 0 to 255, not rounded; NaN stays."""
+        """Return the thumbnail's grey levels, from 0 to 255 and not rounded. NaN stays NaN."""
         values = small.values.astype(np.float64)
         if self == GreyScale() and not small.standard and not (values > 1).any():  # fractions, among 8-bit images
             values *= LEVELS - 1

@@ -43,7 +43,7 @@ class ObjectTable:
     perimeters: Array  # surface areas, in 3-D; those of holes are included
     axes: Array  # (n, D), longest first
     orientations: Array  # degrees, anticlockwise from the x axis
-    tilts: Array  # degrees out of the image's plane; 0 in 2-D
+    tilts: Array  # degrees out of xy; 0 in 2-D
     centroids: Array  # (n, D) as (z,) y, x, from the image's outer corner
     intensities: Array  # (n, C) means; C is 0 without an image
     touches_border: Flags

@@ -12,7 +12,7 @@ from treebrush.algorithms.objects.measuring import Measurements
 
 
 @dataclass(frozen=True, eq=False)
-class Outline:
+class ObjectOutline:
     """An object as polygons that meet at corners at most. A polygon is its outer ring and then its holes.
 
     A ring is (k, 2) corners as x, y, where (0, 0) is the image's top left corner. It ends on its first corner and
@@ -24,7 +24,7 @@ class Outline:
     polygons: list[list[Array]]
 
 
-def trace_outlines(measurements: Measurements) -> Iterator[Outline]:
+def trace_outlines(measurements: Measurements) -> Iterator[ObjectOutline]:
     """The outline of each object in a 2-D mask, in the order of the object table."""
     if measurements.mask.ndim != 2:
         raise InputError("Outlines are drawn on one slice at a time, but this mask is a volume. Choose a slice.")
@@ -43,7 +43,7 @@ def trace_outlines(measurements: Measurements) -> Iterator[Outline]:
     grouped: list[list[list[Array]]] = [[] for _ in range(len(objects))]
     for number, polygon in zip(object_of[1:].tolist(), polygons[1:], strict=True):
         grouped[number - 1].append(polygon)
-    return map(Outline, objects.numbers.tolist(), objects.classes.tolist(), grouped)
+    return map(ObjectOutline, objects.numbers.tolist(), objects.classes.tolist(), grouped)
 
 
 @kernel

@@ -48,7 +48,7 @@ def ellipses(covariances: Array) -> tuple[Array, Array, Array]:
     """The axes' lengths (n, D), longest first, of the ellipse or ellipsoid with each covariance; and two angles.
 
     Both are the longest axis's, in degrees from -90 to 90. The orientation runs anticlockwise from the x axis
-    as the image is shown. The tilt is out of the image's plane, positive where z grows along the orientation.
+    as the image is shown. The tilt is out of xy, positive where z grows along the orientation.
     """
     dimensions = covariances.shape[-1]
     variances, directions = np.linalg.eigh(covariances)

@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 
 from treebrush.algorithms.data.arrays import Array
-from treebrush.algorithms.sorting.functionals import Circus, Outline, Tone
+from treebrush.algorithms.sorting.functionals import CircusFunctional, ShapeFunctional, TextureFunctional
 
 # Saved sorters hold feature numbers. Raise this whenever a number comes to mean something else.
 VERSION = 1
@@ -14,16 +14,23 @@ VERSION = 1
 
 class Family(IntEnum):
     SHAPE = 0  # the outline, scaled to fill the patch
-    TEXTURE = 1  # the tones, scaled with the outline
-    GRAIN = 2  # the tones around the middle, at their own scale
+    TEXTURE = 1  # the intensities, scaled with the outline
+    GRAIN = 2  # the intensities around the middle, at their own scale
     SIZE = 3
     INTENSITY = 4
 
 
-_TONE_P = (Tone.MEAN, Tone.DEVIATION, Tone.SLOPE_2, Tone.SLOPE_8, Tone.RIDGE_4, Tone.VALLEY_4)
+_TONE_P = (
+    TextureFunctional.MEAN,
+    TextureFunctional.DEVIATION,
+    TextureFunctional.SLOPE_2,
+    TextureFunctional.SLOPE_8,
+    TextureFunctional.RIDGE_4,
+    TextureFunctional.VALLEY_4,
+)
 _COMPOSED = [
-    *itertools.product([Family.SHAPE], Outline, Outline, Circus),
-    *itertools.product([Family.TEXTURE, Family.GRAIN], Tone, _TONE_P, Circus),
+    *itertools.product([Family.SHAPE], ShapeFunctional, ShapeFunctional, CircusFunctional),
+    *itertools.product([Family.TEXTURE, Family.GRAIN], TextureFunctional, _TONE_P, CircusFunctional),
 ]
 TRIPLES = np.array(_COMPOSED, np.int64)  # rows of view, T, P and Θ
 SIZES = ("area", "length", "width", "reach")
@@ -37,13 +44,13 @@ def feature_count(channels: int) -> int:
 
 
 def families(features: Array) -> Array:
-    """The `Family` of each of these feature numbers."""
+    """Return the `Family` of each of these feature numbers."""
     by_number = np.concatenate([TRIPLES[:, 0], [Family.SIZE] * len(SIZES), [Family.INTENSITY]])
     return by_number[np.minimum(features, FIRST_INTENSITY)]
 
 
 def feature_name(feature: int) -> str:
-    """Such as "shape: T integral, P peak, Θ harmonic 2"."""
+    """Return a name such as "shape: T integral, P peak, Θ harmonic 2"."""
     if feature < FIRST_SIZE:
         view, t, p, theta = (part.name.lower().replace("_", " ") for part in _COMPOSED[feature])
         return f"{view}: T {t}, P {p}, Θ {theta}"

@@ -17,7 +17,7 @@ MOST_KIND = 2**31 - 1
 
 
 class Example(NamedTuple):
-    """A click. It stands for whichever object has that pixel now, so it outlives changes to the mask."""
+    """A clicked pixel with its kind. It stands for whichever object has that pixel now, so it outlives the mask."""
 
     row: int
     column: int
@@ -28,12 +28,12 @@ Clicks = Iterable[tuple[int, int, int]]
 
 
 @dataclass(frozen=True, eq=False)
-class Described:
+class ObjectFeatures:
     specimens: Specimens
     values: Floats  # (specimens, features)
 
     def resolve(self, examples: Clicks) -> tuple[dict[int, int], list[Example]]:
-        """The kind of each clicked specimen, where a later click overrules an earlier; and the clicks that hit none."""
+        """Return each clicked specimen's kind, by its latest click, and the clicks that hit no specimen."""
         kinds, missed = {}, []
         for example in map(_checked, examples):
             specimen = self.specimens.at(int(example.row // 1), int(example.column // 1))
@@ -55,16 +55,16 @@ def _checked(click: tuple[int, int, int]) -> Example:
 
 
 class Describer:
-    """Describes one image's objects again and again, computing only those whose pixels are new."""
+    """Computes the features of one image's objects, and after a change of the mask only those of new objects."""
 
     def __init__(self, image: Array | None = None, pixel_size: float = 1.0) -> None:
-        """`pixel_size` is this image's, as a multiple of the first training image's."""
+        """`pixel_size` is the size of this image's pixels, as a multiple of the first training image's."""
         self._image = image
         self._pixel_size = pixel_size
-        self._latest: Described | None = None
+        self._latest: ObjectFeatures | None = None
 
-    def describe(self, measurements: Measurements, classes: Collection[int] | None = None) -> Described:
-        """The objects of these segmentation classes, or of all. If this is cancelled, what was known stays known."""
+    def describe(self, measurements: Measurements, classes: Collection[int] | None = None) -> ObjectFeatures:
+        """Describe the objects of these classes, or of all. If this is cancelled, what was known stays known."""
         specimens = Specimens.of(measurements, self._image, classes, self._pixel_size)
         if len(specimens) > MOST_OBJECTS:
             raise InputError(
@@ -81,5 +81,5 @@ class Describer:
         else:
             values = latest.values[earlier]
             values[new] = compute_features(specimens, members=new)
-        self._latest = Described(specimens, values)
+        self._latest = ObjectFeatures(specimens, values)
         return self._latest

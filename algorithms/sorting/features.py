@@ -15,7 +15,7 @@ KNEE = 0.03
 
 
 def compute_features(specimens: Specimens, features: Array | None = None, members: Array | None = None) -> Floats:
-    """A row for each member, a column for each feature number; by default, all. Only intensities can be NaN."""
+    """Return a row for each member and a column for each feature number. Only intensities can be NaN."""
     features = np.arange(feature_count(specimens.channels)) if features is None else features
     members = np.arange(len(specimens)) if members is None else members
     family_of = families(features)

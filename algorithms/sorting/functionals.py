@@ -23,8 +23,8 @@ LITTLE_LEVEL = 0.01
 LITTLE_GAP = 0.001  # less is what rounding leaves of none
 
 
-class Outline(IntEnum):
-    """T and P for shape. They read how much of each sample is covered, or what a T made of that."""
+class ShapeFunctional(IntEnum):
+    """The trace (T) and diametric (P) functionals for shape. They read how much of each sample is covered."""
 
     INTEGRAL = 0
     PEAK = auto()
@@ -38,10 +38,10 @@ class Outline(IntEnum):
     OVERLAP = auto()
 
 
-class Tone(IntEnum):
-    """T and P for texture: averages in which only the samples inside the object count. A number is a lag."""
+class TextureFunctional(IntEnum):
+    """The T and P functionals for texture: averages over the samples inside the object. A number is a lag."""
 
-    MEAN = len(Outline)
+    MEAN = len(ShapeFunctional)
     DEVIATION = auto()
     MAGNITUDE = auto()
     BRIGHT = auto()
@@ -57,8 +57,8 @@ class Tone(IntEnum):
     VALLEY_4 = auto()
 
 
-class Circus(IntEnum):
-    """Θ, over the angles. All but the first three are relative to the sequence's level."""
+class CircusFunctional(IntEnum):
+    """The circus (Θ) functionals, over the angles. All but the first three are relative to the sequence's level."""
 
     MEAN = 0
     LEAST = auto()
@@ -80,8 +80,8 @@ _SINES = np.sin(2 * math.pi / ANGLES * np.arange(ANGLES))
 
 @kernel
 def apply_functional(code: int, values: Floats, weights: Floats, out: Floats, row: int) -> None:
-    """Write an `Outline` or a `Tone` functional of SIDE values into a row of `out`. Only a `Tone` reads the weights."""
-    if code < Tone.MEAN:
+    """Write a shape or texture functional of SIDE values into a row of `out`. Only the latter reads the weights."""
+    if code < TextureFunctional.MEAN:
         store(out, row * LANES, _outline(code, values))
     else:
         store(out, row * LANES, _tone(code, values, weights))
@@ -95,33 +95,33 @@ def _at(sequence: Floats, index: int) -> Lanes:
 @inline
 def _outline(code: int, f: Floats) -> Lanes:
     total = splat(0)
-    if code == Outline.INTEGRAL:
+    if code == ShapeFunctional.INTEGRAL:
         for i in range(SIDE):
             total += _at(f, i)
         return total / SIDE
-    if code == Outline.PEAK:
+    if code == ShapeFunctional.PEAK:
         return _peak(f)
-    if code == Outline.VARIATION:
+    if code == ShapeFunctional.VARIATION:
         for i in range(SIDE - 2):
             total += absolute(_at(f, i + 2) - _at(f, i))
         return total / 4
-    if code == Outline.BENDING:
+    if code == ShapeFunctional.BENDING:
         for i in range(SIDE - 8):
             total += absolute(_at(f, i) + _at(f, i + 8) - 2 * _at(f, i + 4))
         return total / 16
-    if code == Outline.GAPS:
+    if code == ShapeFunctional.GAPS:
         return _gaps(f)
-    if code == Outline.MOMENT:
+    if code == ShapeFunctional.MOMENT:
         for i in range(SIDE):
             total = fma(_at(f, i), (i - MIDDLE) ** 2, total)
         return total / (SIDE**3 / 12)
-    if code == Outline.SPREAD:
+    if code == ShapeFunctional.SPREAD:
         return _spread(f)
-    if code == Outline.CORE:
+    if code == ShapeFunctional.CORE:
         for i in range(SIDE * 3 // 8, SIDE * 5 // 8):
             total += _at(f, i)
         return total / (SIDE / 4)
-    if code == Outline.ASYMMETRY:
+    if code == ShapeFunctional.ASYMMETRY:
         for i in range(SIDE // 2):
             total += absolute(_at(f, i) - _at(f, SIDE - 1 - i))
         return total / (SIDE / 2)
@@ -140,7 +140,7 @@ def _peak(f: Floats) -> Lanes:
 
 @inline
 def _gaps(f: Floats) -> Lanes:
-    """The water that the sequence would hold. At each sample, the highest on one side or the other is the peak."""
+    """Sum how far each sample lies below the lower of the highest values on its two sides."""
     left = right = total = splat(0)
     peak = _peak(f)
     for i in range(SIDE):
@@ -151,7 +151,7 @@ def _gaps(f: Floats) -> Lanes:
 
 @inline
 def _spread(f: Floats) -> Lanes:
-    """The standard deviation of position, with the values as masses."""
+    """Return the standard deviation of position, with the values as masses."""
     mass, first, second = splat(LITTLE_MASS), splat(0), splat(0)
     for i in range(SIDE):
         mass += _at(f, i)
@@ -163,29 +163,33 @@ def _spread(f: Floats) -> Lanes:
 @inline
 def _tone(code: int, f: Floats, w: Floats) -> Lanes:
     total, mass = splat(0), splat(LITTLE_MASS)
-    if code <= Tone.DEVIATION:
+    if code <= TextureFunctional.DEVIATION:
         squares = splat(0)
         for i in range(SIDE):
             mass += _at(w, i)
             total = fma(_at(w, i), _at(f, i), total)
             squares = fma(_at(w, i), _at(f, i) * _at(f, i), squares)
-        return total / mass if code == Tone.MEAN else sqrt(maximum(squares - total * total / mass, 0) / mass)
-    if code <= Tone.DARK:
-        sign = -1 if code == Tone.DARK else 1
+        return (
+            total / mass if code == TextureFunctional.MEAN else sqrt(maximum(squares - total * total / mass, 0) / mass)
+        )
+    if code <= TextureFunctional.DARK:
+        sign = -1 if code == TextureFunctional.DARK else 1
         for i in range(SIDE):
             part = maximum(_at(f, i) * sign, 0)
-            total = fma(_at(w, i), absolute(_at(f, i)) if code == Tone.MAGNITUDE else part * part * part, total)
+            total = fma(
+                _at(w, i), absolute(_at(f, i)) if code == TextureFunctional.MAGNITUDE else part * part * part, total
+            )
             mass += _at(w, i)
         return total / mass
-    if code <= Tone.STEEPNESS_2:
-        squared = code == Tone.STEEPNESS_2
-        lag = 2 if squared else 1 << (code - Tone.SLOPE_1.value)
+    if code <= TextureFunctional.STEEPNESS_2:
+        squared = code == TextureFunctional.STEEPNESS_2
+        lag = 2 if squared else 1 << (code - TextureFunctional.SLOPE_1.value)
         for i in range(SIDE - lag):
             weight, step = minimum(_at(w, i), _at(w, i + lag)), _at(f, i + lag) - _at(f, i)
             total = fma(weight, step * step if squared else absolute(step), total)
             mass += weight
         return sqrt(total / mass) if squared else total / mass
-    lag, sign = 2 << (code - Tone.RIDGE_2.value) % 2, 1 if code < Tone.VALLEY_2 else -1
+    lag, sign = 2 << (code - TextureFunctional.RIDGE_2.value) % 2, 1 if code < TextureFunctional.VALLEY_2 else -1
     for i in range(lag, SIDE - lag):
         weight = minimum(_at(w, i), minimum(_at(w, i - lag), _at(w, i + lag)))
         height = maximum(_at(f, i) * sign - maximum(_at(f, i - lag) * sign, _at(f, i + lag) * sign), 0)
@@ -196,27 +200,27 @@ def _tone(code: int, f: Floats, w: Floats) -> Lanes:
 
 @inline
 def circus_functional(code: int, f: Floats) -> Lanes:
-    """A `Circus` functional of ANGLES values."""
+    """Return a circus functional of ANGLES values."""
     mean = level = splat(0)
     least = greatest = _at(f, 0)
     for i in range(ANGLES):
         mean, level = mean + _at(f, i), level + absolute(_at(f, i))
         least, greatest = minimum(least, _at(f, i)), maximum(greatest, _at(f, i))
     mean, level = mean / ANGLES, level / ANGLES + LITTLE_LEVEL
-    if code <= Circus.GREATEST:
-        return mean if code == Circus.MEAN else least if code == Circus.LEAST else greatest
-    if code == Circus.RANGE:
+    if code <= CircusFunctional.GREATEST:
+        return mean if code == CircusFunctional.MEAN else least if code == CircusFunctional.LEAST else greatest
+    if code == CircusFunctional.RANGE:
         return (greatest - least) / level
     total = other = splat(0)
-    if code == Circus.DEVIATION:
+    if code == CircusFunctional.DEVIATION:
         for i in range(ANGLES):
             total = fma(_at(f, i) - mean, _at(f, i) - mean, total)
         return sqrt(total / ANGLES) / level
-    if code == Circus.VARIATION:
+    if code == CircusFunctional.VARIATION:
         for i in range(ANGLES):
             total += absolute(_at(f, (i + 1) % ANGLES) - _at(f, i))
         return total / level / 4
-    harmonic = code - Circus.HARMONIC_1.value + 1
+    harmonic = code - CircusFunctional.HARMONIC_1.value + 1
     for i in range(ANGLES):
         total = fma(_at(f, i), _COSINES[i * harmonic % ANGLES], total)
         other = fma(_at(f, i), _SINES[i * harmonic % ANGLES], other)

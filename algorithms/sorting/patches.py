@@ -34,7 +34,7 @@ class Patches:
 
 
 def draw(specimens: Specimens, members: Array, families: Collection[int]) -> Patches:
-    """What these families of features need of up to LANES specimens."""
+    """Draw what these families of features need, for up to LANES specimens."""
     frames = {}
     if Family.SHAPE in families or Family.TEXTURE in families:
         zooms = FILLED_RADIUS / specimens.reaches[members]
@@ -62,7 +62,7 @@ def draw(specimens: Specimens, members: Array, families: Collection[int]) -> Pat
 
 
 def _pixels(specimens: Specimens, members: Array) -> Iterator[tuple[Array, Array, Array]]:
-    """The lane, row and column of each of the members' pixels, in portions, since one object may fill the image."""
+    """Yield the SIMD lane, row and column of the members' pixels, in portions, as one object may fill the image."""
     pieces = [specimens.runs[specimens.bounds[member] : specimens.bounds[member + 1]] for member in members]
     lanes, runs = np.repeat(np.arange(len(pieces)), list(map(len, pieces))), np.concatenate(pieces)
     portions = np.cumsum(runs[:, 2]) * max(1, specimens.channels) // VALUES_AT_ONCE
@@ -75,7 +75,7 @@ def _pixels(specimens: Specimens, members: Array) -> Iterator[tuple[Array, Array
 
 @kernel
 def _add_intensities(sums: Array, lanes: Array, values: Array) -> Array:
-    """Add to each channel's count, sum and sum of squares. Returns the pixels' tones: their channels' mean, or NaN."""
+    """Add to each channel's count, sum and sum of squares. Return each pixel's mean over its channels, or NaN."""
     tones = np.empty(len(lanes))
     for pixel in range(len(lanes)):
         total = known = 0.0
@@ -92,7 +92,7 @@ def _add_intensities(sums: Array, lanes: Array, values: Array) -> Array:
 
 @kernel
 def _drop(canvas: Array, centres: Array, maps: Array, lanes: Array, ys: Array, xs: Array, tones: Array) -> None:
-    """Share each pixel's area and tone among the cells that it lands on, which averages where the object shrinks."""
+    """Share each pixel's area and intensity among the cells that it lands on, which averages where objects shrink."""
     lane, pieces, area, margin = -1, 1, 0.0, 0.0
     yy = yx = xy = xx = 0.0
     for pixel in range(len(lanes)):
@@ -125,7 +125,7 @@ def _drop(canvas: Array, centres: Array, maps: Array, lanes: Array, ys: Array, x
 
 @kernel
 def _standardised(canvas: Array) -> tuple[Floats, Floats]:
-    """The cover, and the tones at mean 0 and deviation 1, so that texture is blind to brightness and contrast."""
+    """Return the cover, and the intensities at mean 0 and deviation 1, so that exposure cannot change texture."""
     cover, tones = np.zeros((PATCH, PATCH, LANES), np.float32), np.zeros((PATCH, PATCH, LANES), np.float32)
     for lane in range(LANES):
         mass = total = squares = 0.0

@@ -17,7 +17,7 @@ NO_VARIANCE = 1e-10  # of the largest eigenvalue; below it lies rounding
 
 @dataclass(frozen=True)
 class Selection:
-    """`method` is Karhunen-Loève, or the weighting whose weights have a sum or a product of 1."""
+    """How features are selected: by Karhunen-Loève, or by weights that have a sum or a product of 1."""
 
     method: Method = "sum"
     share: float = 0.99  # the paper's k: how much of the variance is kept after diagonalising
@@ -44,7 +44,7 @@ class Expansion:
 
     @classmethod
     def of(cls, points: Array) -> "Expansion":
-        """From (n, F) points, by way of their n x n Gram matrix, since there are far more features than points."""
+        """Expand (n, F) points by way of their n x n Gram matrix, since there are far more features than points."""
         centred = points - points.mean(axis=0)
         scatters, mixes = np.linalg.eigh(centred @ centred.T)
         real = np.flatnonzero(scatters > NO_VARIANCE * max(scatters[-1], 1))[::-1]
@@ -57,12 +57,12 @@ class Expansion:
         return sums / sums[-1:]
 
     def count(self, share: float) -> int:
-        """The fewest new features that hold this share."""
+        """Return the fewest new features that hold this share."""
         return min(int(np.searchsorted(self.curve, share)) + 1, len(self.variances))
 
 
 def intra_set_weights(deviations: Array, method: Method) -> Array:
-    """The weights w that minimise the intra-set distance 2 Σ (w σ)², given that their sum, or product, is 1."""
+    """Return the weights w that minimise the intra-set distance 2 Σ (w σ)², given that their sum, or product, is 1."""
     if method == "sum":
         return deviations**-2 / np.sum(deviations**-2)
     return np.exp(np.log(deviations).mean()) / deviations

@@ -11,7 +11,7 @@ from treebrush.algorithms.data.arrays import Array, Floats
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.objects.measuring import Measurements
 from treebrush.algorithms.sorting.catalogue import VERSION, Family, families, feature_count
-from treebrush.algorithms.sorting.described import MOST_KIND, Described
+from treebrush.algorithms.sorting.described import MOST_KIND, ObjectFeatures
 from treebrush.algorithms.sorting.features import compute_features
 from treebrush.algorithms.sorting.specimens import Specimens
 
@@ -26,7 +26,7 @@ _ARRAYS = {"features": ("iu", 1), "centres": ("f", 1), "weights": ("f", 2), "off
 
 @dataclass(frozen=True, eq=False)
 class Sorter:
-    """Gives each object the kind of its nearest example.
+    """A nearest-neighbour classifier: it gives each object the kind of its nearest example.
 
     Scaling, selection and distance are all linear, so they fold into one score for each of the E examples:
     `(values - centres) @ weights + offsets`, which is highest for the nearest.
@@ -45,7 +45,7 @@ class Sorter:
         return not np.isin(families(self.features), (Family.SHAPE, Family.SIZE)).all()
 
     def apply(self, measurements: Measurements, image: Array | None = None, pixel_size: float = 1.0) -> Array:
-        """The kind in each row of the object table, 0 for classes that are not sorted. Computes only `features`.
+        """Return the kind of each row of the object table, 0 if its class is not sorted. It computes only `features`.
 
         `pixel_size` is this image's as a multiple of the training images': 2 at half the magnification.
         """
@@ -56,8 +56,8 @@ class Sorter:
             kinds[start:stop] = self._decide(compute_features(specimens, self.features, np.arange(start, stop)))
         return specimens.by_row(kinds)
 
-    def sort(self, described: Described) -> Array:
-        """The kind of each specimen whose features are known already."""
+    def sort(self, described: ObjectFeatures) -> Array:
+        """Return the kind of each specimen whose features are known already."""
         self._check_channels(described.specimens)
         kinds = np.empty(len(described.values), np.int64)
         for start, stop in spans(len(kinds), SCORED_AT_ONCE):
@@ -77,14 +77,14 @@ class Sorter:
             )
 
     def to_plain(self) -> tuple[dict[str, Array], dict[str, Any]]:
-        """Arrays by name, and values that JSON can hold."""
+        """Return the sorter as arrays by name, and values that JSON can hold."""
         classes = None if self.classes is None else list(self.classes)
         values = {"version": VERSION, "classes": classes, "channels": self.channels}
         return {name: getattr(self, name) for name in _ARRAYS}, values
 
     @classmethod
     def from_plain(cls, arrays: Mapping[str, Array], values: object) -> "Sorter":
-        """The reverse of `to_plain`, for what was read from a file. The caller adds its name to an `InputError`."""
+        """Reverse `to_plain` for what was read from a file. The caller adds the file's name to an `InputError`."""
         if not isinstance(values, Mapping) or not {"version", "classes", "channels"} <= values.keys():
             raise _damaged("description")
         if values["version"] != VERSION:
@@ -105,7 +105,7 @@ class Sorter:
 
 
 def centred(values: Floats, centres: Array) -> Array:
-    """In double precision. A missing value counts as an average one."""
+    """Subtract the centres in double precision. A missing value counts as an average one."""
     differences = values - centres
     differences[np.isnan(values)] = 0
     return differences

@@ -35,7 +35,7 @@ class Specimens:
         classes: Collection[int] | None = None,
         pixel_size: float = 1.0,
     ) -> "Specimens":
-        """The objects of these classes, or of all."""
+        """Take the objects of these classes, or of all."""
         shape, table = measurements.mask.shape, measurements.objects
         image = np.empty((*shape, 0)) if image is None else real_pixels(image)
         _check(shape, image, pixel_size)
@@ -112,13 +112,13 @@ class Specimens:
         return np.add.reduceat(hashes, self.bounds[:-1])
 
     def at(self, row: int, column: int) -> int | None:
-        """The specimen that has this pixel."""
+        """Return the specimen that has this pixel."""
         table_row = self.measurements.number_at(row, column) - 1
         index = int(np.searchsorted(self.rows, table_row))
         return index if index < len(self) and self.rows[index] == table_row else None
 
     def by_row(self, kinds: Array) -> Array:
-        """The specimens' kinds as a column of the object table, with 0 for the other objects."""
+        """Return the specimens' kinds as a column of the object table, with 0 for the other objects."""
         column = np.zeros(len(self.measurements.objects), np.int64)
         column[self.rows] = kinds
         return column

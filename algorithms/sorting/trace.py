@@ -16,7 +16,7 @@ LITTLE_COVER = 1e-3
 
 
 def triple_features(cover: Floats, tones: Floats | None, triples: Array) -> Floats:
-    """The (LANES, n) features named by the (n, 3) codes of T, P and Θ. No other functional is computed.
+    """Return the (LANES, n) features named by the (n, 3) codes of T, P and Θ. No other functional is computed.
 
     `cover` is (PATCH, PATCH, LANES), from 0 to 1. `tones`, if the lines read those, is already multiplied by it.
     """
@@ -28,7 +28,7 @@ def triple_features(cover: Floats, tones: Floats | None, triples: Array) -> Floa
 
 @kernel
 def _circuses(cover: Floats, tones: Floats, toned: bool, traces: Array, trace_of: Array, diametric: Array) -> Floats:
-    """For each pair of T and P, its value at each angle."""
+    """Return the circus function of each pair of T and P: its value at each angle."""
     circuses = np.empty((len(diametric), ANGLES, LANES), np.float32)
     columns = np.empty((len(traces), SIDE, LANES), np.float32)  # of each trace transform, at one angle
     values, weights = np.empty((SIDE, LANES), np.float32), np.empty((SIDE, LANES), np.float32)

@@ -1,4 +1,4 @@
-"""From clicked examples to a sorter. What does not depend on the clicks is worked out once, so sorting is live."""
+"""Trains a sorter from clicked examples. What does not depend on the clicks is computed once, so sorting is live."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,12 +9,12 @@ import numpy as np
 from treebrush.algorithms.compute.threads import check_cancelled
 from treebrush.algorithms.data.arrays import Array, Floats
 from treebrush.algorithms.data.errors import InputError
-from treebrush.algorithms.sorting.described import Clicks, Described, Example
-from treebrush.algorithms.sorting.pool import Pool
+from treebrush.algorithms.sorting.described import Clicks, Example, ObjectFeatures
 from treebrush.algorithms.sorting.selection import DEFAULT_SELECTION, Expansion, Selection, intra_set_weights
 from treebrush.algorithms.sorting.sorter import Sorter
+from treebrush.algorithms.sorting.statistics import FeatureStatistics
 
-# How many examples' worth of the pool's variance is added to a variance among the examples. It keeps a feature
+# How many examples' worth of the statistics's variance is added to a variance among the examples. It keeps a feature
 # on which five examples agree by luck from taking all the weight.
 PRIOR_EXAMPLES = 0.5
 
@@ -35,13 +35,13 @@ class Sorting:
 class Trainer:
     """Sorts the objects of one or more images by their examples. Make a new one when the objects change."""
 
-    def __init__(self, images: Sequence[Described]) -> None:
+    def __init__(self, images: Sequence[ObjectFeatures]) -> None:
         if len({(image.specimens.channels, image.specimens.classes) for image in images}) != 1:
             raise InputError("Examples must come from one or more images with the same channels and sorted classes.")
         self.images = tuple(images)
 
     def sort(self, examples: Sequence[Clicks], selection: Selection = DEFAULT_SELECTION) -> Sorting:
-        """`examples` has each image's clicks."""
+        """Train on `examples`, which holds a list of clicks for each image, and sort every object."""
         if len(examples) != len(self.images):
             raise InputError(f"Give a list of examples for each of the {len(self.images)} images, not {len(examples)}.")
         resolved = [image.resolve(clicks) for image, clicks in zip(self.images, examples, strict=True)]
@@ -59,13 +59,13 @@ class Trainer:
         return Sorting(sorter, columns, missed, curve, components)
 
     def _train(self, values: Floats, kinds: Array, selection: Selection) -> tuple[Sorter, Array, int]:
-        pool, kind_count = self._pool, len(np.unique(kinds))
-        points = pool.standardise(values)
+        statistics, kind_count = self._statistics, len(np.unique(kinds))
+        points = statistics.standardise(values)
         # The weights need a deviation within kinds, which one example a kind does not give.
         if selection.method == "karhunen-loeve" or kind_count == len(kinds):
-            kept, weights, expansion = np.arange(len(pool.worth)), pool.worth, pool.expansion
+            kept, weights, expansion = np.arange(len(statistics.worth)), statistics.worth, statistics.expansion
         else:
-            weights = intra_set_weights(_deviations_within(points, kinds) / np.sqrt(pool.worth), selection.method)
+            weights = intra_set_weights(_deviations_within(points, kinds) / np.sqrt(statistics.worth), selection.method)
             kept = np.sort(np.argsort(-weights, kind="stable")[: selection.keep])
             weights = weights[kept] / weights.max()
             expansion = Expansion.of(points[:, kept] * weights)
@@ -74,25 +74,27 @@ class Trainer:
 
         axes = expansion.axes[:, :components]
         slopes, offsets = _nearest_example(points[:, kept] * weights @ axes, kinds)
-        scores = axes @ slopes * (weights / pool.deviations[kept])[:, None]
+        scores = axes @ slopes * (weights / statistics.deviations[kept])[:, None]
         needed = scores.any(axis=1) & (kind_count > 1)
         features, model = kept[needed], self.images[0].specimens
-        sorter = Sorter(model.classes, model.channels, features, pool.centres[features], scores[needed], offsets, kinds)
+        sorter = Sorter(
+            model.classes, model.channels, features, statistics.centres[features], scores[needed], offsets, kinds
+        )
         return sorter, expansion.curve, components
 
     @cached_property
-    def _pool(self) -> Pool:
-        return Pool(self.images)
+    def _statistics(self) -> FeatureStatistics:
+        return FeatureStatistics(self.images)
 
 
 def _residuals(points: Array, kinds: Array) -> Array:
-    """Each example less the mean of its kind."""
+    """Return each example less the mean of its kind."""
     alike = kinds[:, None] == np.unique(kinds)
     return points - alike @ (alike.T @ points / alike.sum(axis=0)[:, None])
 
 
 def _deviations_within(points: Array, kinds: Array) -> Array:
-    """The paper's σ: each feature's deviation within kinds, as a share of its deviation over all the examples."""
+    """Return the paper's σ: each feature's deviation within kinds, as a share of that over all examples."""
 
     def variance(groups: Array) -> Array:
         freedom = len(groups) - len(np.unique(groups))
@@ -102,7 +104,7 @@ def _deviations_within(points: Array, kinds: Array) -> Array:
 
 
 def _nearest_example(points: Array, kinds: Array) -> tuple[Array, Array]:
-    """Slopes (d, E) and offsets (E,) of scores that rank the examples by their Mahalanobis distance from a point.
+    """Return slopes (d, E) and offsets (E,) of scores that rank the examples by Mahalanobis distance.
 
     The covariance is that within kinds, so directions in which examples of one kind differ count for little.
     """

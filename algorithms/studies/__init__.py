@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from importlib import import_module
 
-from treebrush.algorithms.studies.examples import Examples
+from treebrush.algorithms.studies.examples import LabelledImages
 from treebrush.algorithms.studies.outputs import Outputs
 
 
@@ -16,7 +16,7 @@ class Study:
     summary: str
     takes_examples: bool = False  # as a second argument
 
-    def run(self, quick: bool, examples: Examples | None = None) -> Outputs:
+    def run(self, quick: bool, examples: LabelledImages | None = None) -> Outputs:
         study = getattr(import_module(f"{__name__}.{self.module}"), self.function)
         return study(quick, examples) if self.takes_examples else study(quick)
 

@@ -9,22 +9,23 @@ import numpy as np
 from scipy.special import stdtr
 
 from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.plots import Plot, Series, Table
 from treebrush.algorithms.data.settings import q_of
 from treebrush.algorithms.field.recognition import MOST_REPETITIONS, thesis_settings, until_settled
 from treebrush.algorithms.field.spanning import spanning_tree
-from treebrush.algorithms.studies.gallery import gallery
-from treebrush.algorithms.studies.images import CLASSES, UNSUITABLE_KINDS, unsuitable_image
-from treebrush.algorithms.studies.laboratory import (
+from treebrush.algorithms.studies.experiments import (
     ERROR,
     GIVEN,
     GIVEN_Q,
     INDEPENDENT,
     TREES,
-    Trial,
+    ScoredImage,
     measure,
-    model_trials,
+    model_cases,
 )
-from treebrush.algorithms.studies.outputs import Outputs, Plot, Series, Table
+from treebrush.algorithms.studies.gallery import gallery
+from treebrush.algorithms.studies.images import CLASSES, UNSUITABLE_KINDS, unsuitable_image
+from treebrush.algorithms.studies.outputs import Outputs
 from treebrush.algorithms.tuning.schemes import SCHEMES
 from treebrush.algorithms.tuning.single_graph import repeat_with_estimated_q
 
@@ -33,9 +34,9 @@ MODEL_IMAGES_PER_UNSUITABLE = 20
 
 
 def ways_to_choose_q(quick: bool) -> Outputs:
-    trials = model_trials(quick)
+    cases = model_cases(quick)
     # By image, graph, way and figure.
-    figures = np.array((yield from measure(trials, lambda trial: [_try_ways(trial, graph) for graph in TREES])))
+    figures = np.array((yield from measure(cases, lambda case: [_try_ways(case, graph) for graph in TREES])))
     errors, means = figures[..., 0], figures.mean(axis=0)
     beats_constant = (errors < errors[..., :1]).sum(axis=0)
     header = [
@@ -55,9 +56,9 @@ def ways_to_choose_q(quick: bool) -> Outputs:
     yield Plot("errors", "Ways to choose q for one graph", "graph", ERROR, TREES, series)
 
 
-def _try_ways(trial: Trial, graph: str) -> list[tuple[float, float, int]]:
-    image, tree = trial.image, spanning_tree(graph, trial.image.truth.shape)
-    constant, searched = trial.curves([thesis_settings(GIVEN_Q, CLASSES, graph), trial.tuned_alone(graph)])
+def _try_ways(case: ScoredImage, graph: str) -> list[tuple[float, float, int]]:
+    image, tree = case.image, spanning_tree(graph, case.image.truth.shape)
+    constant, searched = case.curves([thesis_settings(GIVEN_Q, CLASSES, graph), case.tuned_alone(graph)])
     estimated = (
         np.array(
             [image.error_of(labels) for labels in until_settled(repeat_with_estimated_q(image.posteriors, tree, q))]
@@ -68,11 +69,11 @@ def _try_ways(trial: Trial, graph: str) -> list[tuple[float, float, int]]:
 
 
 def single_or_multiple(quick: bool) -> Outputs:
-    def errors_of(trial: Trial) -> list[float]:
-        single = trial.tuned("single q", replace(GIVEN, repetitions=1))
-        return trial.errors([single, replace(single, repetitions=MOST_REPETITIONS), trial.tuned("single q")])
+    def errors_of(case: ScoredImage) -> list[float]:
+        single = case.tuned("single q", replace(GIVEN, repetitions=1))
+        return case.errors([single, replace(single, repetitions=MOST_REPETITIONS), case.tuned("single q")])
 
-    errors = np.array((yield from measure(model_trials(quick), errors_of)))
+    errors = np.array((yield from measure(model_cases(quick), errors_of)))
     names = ["single / single", "single / multiple", "multiple / multiple"]
     title, x_label = "The single q scheme by kind of recognition", "tuned with / used with"
     yield Plot("errors", title, x_label, ERROR, names, [Series("mean", errors.mean(axis=0))])
@@ -80,9 +81,9 @@ def single_or_multiple(quick: bool) -> Outputs:
 
 
 def schemes(quick: bool) -> Outputs:
-    trials = model_trials(quick)
-    found = yield from measure(trials, lambda trial: [trial.tuned(scheme) for scheme in SCHEMES])
-    errors = np.array([trial.errors(row) for trial, row in zip(trials, found, strict=True)])
+    cases = model_cases(quick)
+    found = yield from measure(cases, lambda case: [case.tuned(scheme) for scheme in SCHEMES])
+    errors = np.array([case.errors(row) for case, row in zip(cases, found, strict=True)])
     header = [*(f"{figure} of {graph}" for figure in ("weight", "q") for graph in TREES), ERROR]
     # By image, scheme and column.
     parameters = [[[*s.graph_weights, *(q_of(x, CLASSES) for x in s.graph_smoothing)] for s in row] for row in found]
@@ -97,13 +98,13 @@ def schemes(quick: bool) -> Outputs:
         "Each scheme on the image it was tuned on",
         "rank of the image",
         ERROR,
-        range(1, len(trials) + 1),
+        range(1, len(cases) + 1),
         series,
     )
 
 
 def t_tests(names: Sequence[str], errors: Array) -> Table:
-    """Two-sided tests that two columns of `errors[image, method]` have equal means, unpaired and paired by image."""
+    """Test whether two columns of `errors[image, method]` have equal means: two-sided, unpaired and paired."""
     count, rows = len(errors), []
     for (first, a), (second, b) in combinations(zip(names, errors.T, strict=True), 2):
         difference, row = np.mean(a - b), [first, second, a.mean(), b.mean()]
@@ -118,17 +119,17 @@ def t_tests(names: Sequence[str], errors: Array) -> Table:
 
 
 def unsuitable(quick: bool) -> Outputs:
-    def errors_of(trial: Trial) -> list[float]:
-        ours = trial.errors([GIVEN, *map(trial.tuned, SCHEMES[:2])])
-        return [trial.image.independent_error, *ours, min(trial.trws_errors())]
+    def errors_of(case: ScoredImage) -> list[float]:
+        ours = case.errors([GIVEN, *map(case.tuned, SCHEMES[:2])])
+        return [case.image.independent_error, *ours, min(case.trws_errors())]
 
-    models = model_trials(quick)
+    models = model_cases(quick)
     seeds, side = range(math.ceil(len(models) / MODEL_IMAGES_PER_UNSUITABLE)), len(models[0].image.truth)
-    kinds = [[Trial(unsuitable_image(kind, seed, side)) for seed in seeds] for kind in UNSUITABLE_KINDS]
+    kinds = [[ScoredImage(unsuitable_image(kind, seed, side)) for seed in seeds] for kind in UNSUITABLE_KINDS]
     means = []
-    for trials in kinds:
-        means.append(np.mean((yield from measure(trials, errors_of)), axis=0))
+    for cases in kinds:
+        means.append(np.mean((yield from measure(cases, errors_of)), axis=0))
     names = [INDEPENDENT, f"untuned, q = {GIVEN_Q}", *SCHEMES[:2], "TRW-S"]
     series = [Series(*pair) for pair in zip(names, np.transpose(means), strict=True)]
     yield Plot("errors", "Images that break the model", "kind", ERROR, UNSUITABLE_KINDS, series)
-    yield gallery([trials[0] for trials in kinds])
+    yield gallery([cases[0] for cases in kinds])

@@ -9,6 +9,6 @@ LONGEST_SIDE = 512  # larger ones are thinned
 
 
 @dataclass(frozen=True, eq=False)
-class Examples:
+class LabelledImages:
     images: Sequence[Array]
     labels: Sequence[str]

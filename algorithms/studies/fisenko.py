@@ -8,10 +8,11 @@ from treebrush.algorithms.clustering.kmeans import transfer_pass
 from treebrush.algorithms.clustering.moments import Moments
 from treebrush.algorithms.clustering.suggestion import bands_with_data, suggest_classes
 from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.plots import Pictures, Plot, Series, Table
 from treebrush.algorithms.segmenter import checked_image
-from treebrush.algorithms.studies.examples import Examples
+from treebrush.algorithms.studies.examples import LabelledImages
 from treebrush.algorithms.studies.mosaics import colour_mosaic, grey_mosaic
-from treebrush.algorithms.studies.outputs import Outputs, Pictures, Plot, Series, Table
+from treebrush.algorithms.studies.outputs import Outputs
 
 IMAGES, QUICK_IMAGES = 50, 3  # the paper has 50
 SIDE, QUICK_SIDE = 256, 128
@@ -24,7 +25,7 @@ MOSAICS_PER_COUNT = 4
 
 
 def adjusted_rand(truth: Array, mask: Array) -> float:
-    """Agreement on which pairs of pixels belong together: 1 is full, 0 is chance. Truth 0 is left out."""
+    """Return the adjusted Rand index, for which 1 is full agreement and 0 is chance. Truth 0 is left out."""
     rows, columns = (each[truth > 0].astype(np.intp) for each in (truth, mask))
     width = columns.max() + 1
     table = np.bincount(rows * width + columns, minlength=(rows.max() + 1) * width).reshape(-1, width).astype(float)
@@ -35,8 +36,8 @@ def adjusted_rand(truth: Array, mask: Array) -> float:
     return (both - chance) / (most - chance) if most > chance else 1.0
 
 
-def colour_steps(quick: bool, examples: Examples | None = None) -> Outputs:
-    """The squared error against the passes (the paper's figure 9.6), and what each step leaves (figure 9.8)."""
+def colour_steps(quick: bool, examples: LabelledImages | None = None) -> Outputs:
+    """Plot the squared error against the passes (the paper's figure 9.6), and show each step (figure 9.8)."""
     images = [image for image, _ in _colour_mosaics(quick)] if examples is None else examples.images
     curves, counts = [], []
     pictures: list[list[Array]] = []

@@ -32,7 +32,7 @@ class ModelImage:
         return self.error_of(self.posteriors.argmax(axis=1))
 
     def error_of(self, labels: Array) -> float:
-        """In per cent."""
+        """Return the share of wrong labels, in per cent."""
         return 100 * np.count_nonzero(labels != self.truth) / self.truth.size
 
 
@@ -42,7 +42,7 @@ def model_image(seed: int, side: int = SIDE, region_size: float = REGION_SIZE) -
 
 
 def unsuitable_image(kind: str, seed: int, side: int = SIDE) -> ModelImage:
-    """One of `UNSUITABLE_KINDS`, in which a pixel's neighbours often are of another class."""
+    """Draw one of `UNSUITABLE_KINDS`, in which a pixel's neighbours often are of another class."""
     if kind == "tiny regions":
         return model_image(seed, side, TINY_REGION_SIZE)
     random = np.random.default_rng(seed)
@@ -53,7 +53,7 @@ def unsuitable_image(kind: str, seed: int, side: int = SIDE) -> ModelImage:
 
 
 def _regions(random: np.random.Generator, side: int, size: float) -> Array:
-    """Each class takes the pixels where its own blurred noise is highest."""
+    """Give each class the pixels where its own blurred noise is highest."""
     fields = gaussian_filter(random.standard_normal((CLASSES, side, side)), (0, size, size), mode="wrap")
     return (fields - fields.mean(axis=(1, 2), keepdims=True)).argmax(axis=0).astype(np.uint8)
 

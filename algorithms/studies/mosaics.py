@@ -13,7 +13,7 @@ SHAPE_SIDE = 96
 
 
 def regions(random: np.random.Generator, count: int, side: int) -> Array:
-    """Voronoi cells, numbered from 1, whose seeds lie well apart."""
+    """Draw Voronoi cells, numbered from 1, whose seeds lie well apart."""
     trials = random.random((LAYOUT_TRIALS, count, 2)) * side
     gaps = np.linalg.norm(trials[:, :, None] - trials[:, None], axis=-1) + side * np.eye(count)
     seeds, (y, x) = trials[gaps.min(axis=(1, 2)).argmax()], np.ogrid[:side, :side]
@@ -21,7 +21,7 @@ def regions(random: np.random.Generator, count: int, side: int) -> Array:
 
 
 def texture(random: np.random.Generator, side: int, wavelength: float, angle: float) -> Array:
-    """Noise of unit deviation around one spatial frequency."""
+    """Return noise of unit deviation around one spatial frequency."""
     down, across = np.fft.fftfreq(side)[:, None] * wavelength, np.fft.fftfreq(side) * wavelength
     band = np.exp(-((down - np.sin(angle)) ** 2 + (across - np.cos(angle)) ** 2) / 0.25)
     values = np.fft.ifft2(np.fft.fft2(random.standard_normal((side, side))) * band).real
@@ -29,7 +29,7 @@ def texture(random: np.random.Generator, side: int, wavelength: float, angle: fl
 
 
 def grey_mosaic(seed: int, count: int, side: int) -> tuple[Array, Array]:
-    """A uint8 image and its truth. The regions have the same mean and deviation: only texture tells them apart."""
+    """Return a uint8 image and its truth. The regions have one mean and deviation, and differ only in texture."""
     random = np.random.default_rng(seed)
     truth = regions(random, count, side)
     angles = random.uniform(0, np.pi) + np.pi * random.permutation(count) / count
@@ -38,7 +38,7 @@ def grey_mosaic(seed: int, count: int, side: int) -> tuple[Array, Array]:
 
 
 def colour_mosaic(seed: int, count: int, side: int) -> tuple[Array, Array]:
-    """An RGB image and its truth. Regions share a hue in pairs, one darker, as the paper's red and brown do."""
+    """Return an RGB image and its truth. Pairs of regions share a hue, as the paper's red and brown do."""
     random = np.random.default_rng(seed)
     truth, first, hues = regions(random, count, side), random.random(), (count + 1) // 2
     colours = [colorsys.hsv_to_rgb((first + k // 2 / hues) % 1, 0.7, (0.85, 0.5)[k % 2]) for k in range(count)]
@@ -47,7 +47,7 @@ def colour_mosaic(seed: int, count: int, side: int) -> tuple[Array, Array]:
 
 
 def look_alikes(seed: int, labels: int, each: int) -> tuple[list[Array], list[str]]:
-    """`each` shifted, turned, relit and noisy views of `labels` blotchy patterns, and their labels."""
+    """Return `each` shifted, turned, relit and noisy views of `labels` blotchy patterns, and their labels."""
     random, size = np.random.default_rng(seed), (SHAPE_SIDE, SHAPE_SIDE)
 
     def blotches(cells: int) -> Array:

@@ -7,14 +7,15 @@ import numpy as np
 
 from treebrush.algorithms.data.arrays import Array
 from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.plots import Plot, Series, Table
 from treebrush.algorithms.matching.centres import centres_by_label, reduce
 from treebrush.algorithms.matching.enumeration import PAPER_BATCH, Found, directed, exhaustive, scaled_batch
 from treebrush.algorithms.matching.library import Library
-from treebrush.algorithms.matching.options import BRIGHTNESS, MEASURES, Options
+from treebrush.algorithms.matching.options import BRIGHTNESS, MEASURES, MatchOptions
 from treebrush.algorithms.matching.thumbnails import Thumbnail, thumbnail
-from treebrush.algorithms.studies.examples import Examples
+from treebrush.algorithms.studies.examples import LabelledImages
 from treebrush.algorithms.studies.mosaics import look_alikes
-from treebrush.algorithms.studies.outputs import Outputs, Plot, Series, Table
+from treebrush.algorithms.studies.outputs import Outputs
 
 LABELS, QUICK_LABELS, EACH = 60, 8, 10
 STARTS = 5  # each search is repeated from this many first references
@@ -24,7 +25,7 @@ HEADER = "measure", "settings", "references", "search", "ρ0", "kept", "errors (
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class QuerySet:
     """A library, and the discrepancies to it from queries whose labels are known."""
 
     library: Library
@@ -32,8 +33,8 @@ class Trial:
     right: Array  # (queries, references): whether the labels agree
 
     @classmethod
-    def of(cls, thumbnails: Sequence[Thumbnail], labels: Sequence[str], options: Options) -> "Trial":
-        """The first half of each label's images are the references, and the rest the queries."""
+    def of(cls, thumbnails: Sequence[Thumbnail], labels: Sequence[str], options: MatchOptions) -> "QuerySet":
+        """Take the first half of each label's images as the references, and the rest as the queries."""
         names = np.array(labels)
         first = np.zeros(len(names), bool)
         for name in set(labels):
@@ -52,7 +53,7 @@ class Trial:
         return self.library.table[np.ix_(references, references)]
 
     def outcome(self, kept: Array, search: str, threshold: float = 0, batch: int = 1) -> tuple[float, float]:
-        """The errors and the share of `kept` that is checked, both in per cent."""
+        """Return the errors and the share of `kept` that is checked, both in per cent."""
         table, wrong, checked = self.table_of(kept), [], []
         for distances, right in zip(self.distances[:, kept], self.right[:, kept], strict=True):
             for seed in range(1 if search == "exhaustive" else STARTS):
@@ -72,17 +73,17 @@ def _searched(distances: Array, table: Array, search: str, threshold: float, bat
     return exhaustive(distances)
 
 
-def matching(quick: bool, examples: Examples | None = None) -> Outputs:
-    examples = examples or Examples(*look_alikes(0, QUICK_LABELS if quick else LABELS, EACH))
+def matching(quick: bool, examples: LabelledImages | None = None) -> Outputs:
+    examples = examples or LabelledImages(*look_alikes(0, QUICK_LABELS if quick else LABELS, EACH))
     thumbnails, labels = [thumbnail(image) for image in examples.images], examples.labels
     rows, reductions = [], []
     for measure in MEASURES:
-        trial = Trial.of(thumbnails, labels, Options(measure))
-        library, everything = trial.library, np.arange(len(trial.library))
+        queries = QuerySet.of(thumbnails, labels, MatchOptions(measure))
+        library, everything = queries.library, np.arange(len(queries.library))
         close, certain = library.thresholds.close, library.thresholds.certain
         # The paper clusters all the references together, whatever their labels.
         paper = reduce(library.table, close, PAPER_BATCH)
-        ours = centres_by_label(trial.table_of, library.labels, certain)
+        ours = centres_by_label(queries.table_of, library.labels, certain)
         runs = [("either", "all", everything, "exhaustive", np.nan, 1)]
         for settings, threshold, centres in (("ours", certain, ours), ("paper's", close, paper.centres)):
             for name, kept in (("all", everything), ("reduced", centres)):
@@ -91,11 +92,11 @@ def matching(quick: bool, examples: Examples | None = None) -> Outputs:
                 runs += [(settings, name, kept, search, threshold, batch) for search in searches]
         if measure == "kl":
             runs.append(("paper's own ρ0", "all", everything, "directed", PAPER_THRESHOLD, PAPER_BATCH))
-            errors, checked = zip(*(trial.outcome(everything, "directed", certain, m) for m in BATCHES), strict=True)
+            errors, checked = zip(*(queries.outcome(everything, "directed", certain, m) for m in BATCHES), strict=True)
             series = [Series("errors", errors), Series("checked", checked)]
             yield Plot("batch", "Directed enumeration against M", "M", "%", BATCHES, series)
         for settings, name, kept, search, threshold, batch in runs:
-            outcome = trial.outcome(kept, search, threshold, batch)
+            outcome = queries.outcome(kept, search, threshold, batch)
             rows.append((measure, settings, name, search, round(threshold, 3), len(kept), *outcome))
             yield None
         strays = np.not_equal(library.labels, np.take(library.labels, paper.centres[paper.clusters])).mean()
@@ -103,6 +104,6 @@ def matching(quick: bool, examples: Examples | None = None) -> Outputs:
         reductions.append((measure, *(round(100 * share, 1) for share in shares)))
     yield Table("searches", HEADER, rows)
     yield Table("reduction", ["measure", "kept (%)", "checked (%)", "in another label's cluster (%)"], reductions)
-    trials = {name: Trial.of(thumbnails, labels, Options(brightness=name)) for name in BRIGHTNESS}
-    lights = [(name, each.outcome(each.library.kept, "exhaustive")[0]) for name, each in trials.items()]
+    query_sets = {name: QuerySet.of(thumbnails, labels, MatchOptions(brightness=name)) for name in BRIGHTNESS}
+    lights = [(name, each.outcome(each.library.kept, "exhaustive")[0]) for name, each in query_sets.items()]
     yield Table("brightness", ["brightness", "errors (%)"], lights)

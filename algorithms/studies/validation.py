@@ -5,28 +5,29 @@ from collections.abc import Callable, Generator, Sequence
 import numpy as np
 
 from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.plots import Plot, Series, Table
 from treebrush.algorithms.data.settings import Settings
-from treebrush.algorithms.studies.laboratory import (
+from treebrush.algorithms.studies.experiments import (
     ERROR,
     TREES,
     TRWS_SMOOTHINGS,
-    Trial,
+    ScoredImage,
     measure,
-    model_trials,
+    model_cases,
     validate_on_grid,
     validation_errors,
 )
-from treebrush.algorithms.studies.outputs import Outputs, Plot, Series, Table
+from treebrush.algorithms.studies.outputs import Outputs
 from treebrush.algorithms.tuning.schemes import SCHEMES
 
 VALIDATION_ERROR = f"validation {ERROR}"
 
 
 def cross_validation(quick: bool) -> Outputs:
-    trials = model_trials(quick)
-    alone = yield from _validate(trials, TREES, Trial.tuned_alone)
-    combined = yield from _validate(trials, SCHEMES, Trial.tuned)
-    numbers = range(1, len(trials) + 1)
+    cases = model_cases(quick)
+    alone = yield from _validate(cases, TREES, ScoredImage.tuned_alone)
+    combined = yield from _validate(cases, SCHEMES, ScoredImage.tuned)
+    numbers = range(1, len(cases) + 1)
     yield Plot("graphs", "One graph, q by Gauss-Seidel", "image tuned on", VALIDATION_ERROR, numbers, alone)
     yield Plot("schemes", "The four schemes", "image tuned on", VALIDATION_ERROR, numbers, combined)
     weights_only = np.mean(combined[0].values)
@@ -38,9 +39,9 @@ def cross_validation(quick: bool) -> Outputs:
 
 
 def against_trws(quick: bool) -> Outputs:
-    trials = model_trials(quick)
-    errors = np.array((yield from measure(trials, Trial.trws_errors)))
-    series = yield from _validate(trials, SCHEMES, Trial.tuned)
+    cases = model_cases(quick)
+    errors = np.array((yield from measure(cases, ScoredImage.trws_errors)))
+    series = yield from _validate(cases, SCHEMES, ScoredImage.tuned)
     means = {each.label: float(np.mean(each.values)) for each in (*series, Series("TRW-S", validate_on_grid(errors)))}
     title = "Simplified cross-validation"
     yield Plot("errors", title, "method", VALIDATION_ERROR, list(means), [Series("mean", list(means.values()))])
@@ -51,10 +52,10 @@ def against_trws(quick: bool) -> Outputs:
 
 
 def _validate(
-    trials: Sequence[Trial], methods: Sequence[str], tune: Callable[[Trial, str], Settings]
+    cases: Sequence[ScoredImage], methods: Sequence[str], tune: Callable[[ScoredImage, str], Settings]
 ) -> Generator[None, None, list[Series]]:
-    """For each method and each image tuned on, the mean error on the other images."""
-    found = yield from measure(trials, lambda trial: [tune(trial, method) for method in methods])
+    """Return for each method, and each image that it was tuned on, the mean error on the other images."""
+    found = yield from measure(cases, lambda case: [tune(case, method) for method in methods])
     by_method = list(zip(*found, strict=True))
-    errors: Array = np.array((yield from measure(trials, lambda trial: list(map(trial.errors, by_method)))))
+    errors: Array = np.array((yield from measure(cases, lambda case: list(map(case.errors, by_method)))))
     return [Series(method, validation_errors(errors[:, index])) for index, method in enumerate(methods)]

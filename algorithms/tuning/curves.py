@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from treebrush.algorithms.data.plots import Plot, Series
 from treebrush.algorithms.data.settings import Settings
-from treebrush.algorithms.studies.outputs import Plot, Series
 
 if TYPE_CHECKING:
     from treebrush.algorithms.tuning.tuner import TuningStep

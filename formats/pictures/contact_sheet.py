@@ -23,14 +23,14 @@ WARNING_INK = "#b00020"
 
 
 @dataclass(frozen=True, eq=False)
-class Thumbnail:
+class OverlayThumbnail:
     label: str
     pixels: Array  # (h, w, 3) uint8, at most SIDE a side
     classes: tuple[int, ...] = ()
     warning: str = ""  # shown under the label, with a frame to catch the eye
 
 
-def thumbnail(label: str, rendering: Array, mask: Labels, legend: Legend, warning: str = "") -> Thumbnail:
+def thumbnail(label: str, rendering: Array, mask: Labels, legend: Legend, warning: str = "") -> OverlayThumbnail:
     """From an (H, W) mask and an (h, w, 3) uint8 rendering of the same scene. Either may be thinned already."""
     scale = SIDE / max(mask.shape)
     height, width = (max(1, round(side * scale)) for side in mask.shape)
@@ -39,11 +39,11 @@ def thumbnail(label: str, rendering: Array, mask: Labels, legend: Legend, warnin
         ((np.arange(new) + 0.5) * old / new).astype(int) for new, old in zip((height, width), mask.shape, strict=True)
     )
     picture, classes = tint(np.asarray(small), mask[np.ix_(rows, columns)], legend, OPACITY)
-    return Thumbnail(label, np.asarray(picture), tuple(classes), warning)
+    return OverlayThumbnail(label, np.asarray(picture), tuple(classes), warning)
 
 
 def write_contact_sheets(
-    path: PathLike, thumbnails: Iterable[Thumbnail], legend: Legend, protect: Protected = ()
+    path: PathLike, thumbnails: Iterable[OverlayThumbnail], legend: Legend, protect: Protected = ()
 ) -> list[Path]:
     """Write the first page to `path`, and any others beside it as NAME-2, NAME-3, ... One page is held at a time."""
     path, protect, remaining = Path(path), tuple(protect), iter(thumbnails)
@@ -57,7 +57,7 @@ def write_contact_sheets(
     return written
 
 
-def _page(thumbnails: list[Thumbnail], legend: Legend) -> PIL.Image.Image:
+def _page(thumbnails: list[OverlayThumbnail], legend: Legend) -> PIL.Image.Image:
     columns = math.ceil(math.sqrt(len(thumbnails)))
     tallest = max(len(item.pixels) for item in thumbnails)
     width, height = SIDE + GAP, tallest + 2 * LINE + GAP

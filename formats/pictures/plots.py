@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from treebrush.algorithms.studies.outputs import Pictures, Plot
+from treebrush.algorithms.data.plots import Pictures, Plot
 from treebrush.formats.atomic import replacing
 
 PLOT_INCHES = (9, 4.8)

@@ -10,7 +10,7 @@ from treebrush.formats.atomic import PathLike
 from treebrush.formats.image import Image
 from treebrush.formats.reading import reading
 from treebrush.formats.strokes.geojson import read_geojson
-from treebrush.formats.strokes.ilastik import IlastikProject, Lane, read_ilastik, read_ilastik_strokes
+from treebrush.formats.strokes.ilastik import IlastikImage, IlastikProject, read_ilastik, read_ilastik_strokes
 from treebrush.formats.strokes.imported import ImportedStrokes, turned_upright
 from treebrush.formats.strokes.label_file import CLASSLESS, AmbiguousLabels, LabelFile, check_names
 from treebrush.formats.strokes.label_images import Mask, read_label_image, read_mask
@@ -20,10 +20,10 @@ __all__ = [
     "CLASSLESS",
     "STROKE_SUFFIXES",
     "AmbiguousLabels",
+    "IlastikImage",
     "IlastikProject",
     "ImportedStrokes",
     "LabelFile",
-    "Lane",
     "Mask",
     "read_ilastik",
     "read_labels",

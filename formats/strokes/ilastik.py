@@ -18,7 +18,7 @@ from treebrush.formats.image import Image
 from treebrush.formats.images.opening import read_raster
 from treebrush.formats.orientation import ORIENTATIONS, UPRIGHT
 from treebrush.formats.reading import Damaged, check_chunk, check_extent, reading
-from treebrush.formats.strokes.imported import Canvas, ImportedStrokes, check_fit, turned_upright
+from treebrush.formats.strokes.imported import ImportedStrokes, StrokeBuffer, check_fit, turned_upright
 from treebrush.resources.colours import to_hex
 
 INNER_PATH = re.compile(r"(.*?\.(?:h5|hdf5|ilp|zarr))[/\\](.+)", re.I)
@@ -28,7 +28,7 @@ REORDERING_WORKFLOW = "Object Classification (from pixel classification)"
 
 
 @dataclass(frozen=True)
-class Lane:
+class IlastikImage:
     """One of a project's images, with its strokes.
 
     `path` is the project itself where that holds the image. If no file was found, it is what the project says.
@@ -44,7 +44,7 @@ class Lane:
 
 @dataclass(frozen=True)
 class IlastikProject:
-    lanes: tuple[Lane, ...]
+    lanes: tuple[IlastikImage, ...]
     names: dict[int, str]
     colours: dict[int, str]
 
@@ -55,7 +55,7 @@ def read_ilastik(path: PathLike) -> IlastikProject:
     return replace(project, lanes=tuple(map(_upright, project.lanes)))
 
 
-def _upright(lane: Lane) -> Lane:
+def _upright(lane: IlastikImage) -> IlastikImage:
     if lane.dataset is None and any(strokes.tiles for strokes in lane.planes.values()):
         with suppress(InputError), reading(lane.path):  # a missing image is reported when it is shown
             orientation = ORIENTATIONS.get(read_raster(lane.path, None, None).orientation, UPRIGHT)
@@ -97,7 +97,7 @@ def read_ilastik_strokes(path: Path, image: Image) -> ImportedStrokes:
     return ImportedStrokes(lanes[0].planes, project.names, project.colours)
 
 
-def _lane(path: Path, info: Any, blocks: Any, reordered: bool) -> Lane:
+def _lane(path: Path, info: Any, blocks: Any, reordered: bool) -> IlastikImage:
     from treebrush.formats.images.hdf5 import tagged_axes
 
     if "axistags" not in info or "shape" not in info:
@@ -107,7 +107,7 @@ def _lane(path: Path, info: Any, blocks: Any, reordered: bool) -> Lane:
     axes = axes.translate(turn)
     sizes = dict.fromkeys("TZ", 1) | dict(zip(axes, _array(path, info["shape"]).tolist(), strict=True))
     check_extent(path, sizes["Y"], sizes["X"], planes=sizes["T"] * sizes["Z"])
-    canvas = Canvas((sizes["Y"], sizes["X"]))
+    buffer = StrokeBuffer((sizes["Y"], sizes["X"]))
     for block in blocks.values():
         order = "TXYZC".translate(turn) if block.ndim == 5 and (reordered or len(axes) < 5) else axes
         order = tagged_axes(block.attrs["axistags"]).translate(turn) if "axistags" in block.attrs else order
@@ -120,8 +120,8 @@ def _lane(path: Path, info: Any, blocks: Any, reordered: bool) -> Lane:
             raise Damaged("it has strokes outside their image")
         for time, depth in np.ndindex(labels.shape[:2]):
             plane = (corner["T"] + time) * sizes["Z"] + corner["Z"] + depth
-            canvas.paint(plane, corner["Y"], corner["X"], labels[time, depth, ..., 0])
-    return Lane(_text(info["nickname"]), *source, sizes["T"] * sizes["Z"], canvas.strokes())
+            buffer.paint(plane, corner["Y"], corner["X"], labels[time, depth, ..., 0])
+    return IlastikImage(_text(info["nickname"]), *source, sizes["T"] * sizes["Z"], buffer.strokes())
 
 
 def _is_turned(file: Path, dataset: str | None, axes: str) -> bool:

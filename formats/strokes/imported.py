@@ -1,4 +1,4 @@
-"""Strokes from another file, and the canvas on which the readers collect them."""
+"""Strokes from another file, and the buffer on which the readers collect them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -25,7 +25,7 @@ class ImportedStrokes:
     colours: dict[int, str] = field(default_factory=dict)
 
 
-class Canvas:
+class StrokeBuffer:
     """Sparse planes of class numbers, painted in place; later paint covers earlier."""
 
     def __init__(self, shape: tuple[int, int]) -> None:
@@ -33,7 +33,7 @@ class Canvas:
         self._planes: defaultdict[int, dict[tuple[int, int], Labels]] = defaultdict(dict, {0: {}})
 
     def paint(self, plane: int, top: int, left: int, labels: Labels) -> None:
-        """Zeros leave the canvas as it is, and what lies outside it is dropped."""
+        """Zeros leave the buffer as it is, and what lies outside it is dropped."""
         region = Region(top, left, top + labels.shape[0], left + labels.shape[1])
         for part in region.within(self.shape).tiles(TILE):
             patch = labels[part.relative_to(region).slices]
@@ -69,13 +69,13 @@ def turned_upright(planes: dict[int, Strokes], orientation: Orientation) -> dict
     """Strokes that were drawn on a picture's stored pixels."""
     if orientation == UPRIGHT:
         return planes
-    canvas = Canvas(orientation.other_shape(planes[0].shape))
+    buffer = StrokeBuffer(orientation.other_shape(planes[0].shape))
     for plane, strokes in planes.items():
         for (y, x), tile in strokes.tiles.items():
-            corners = orientation.upright_points(np.array([[x, y], [x + TILE, y + TILE]]), canvas.shape)
+            corners = orientation.upright_points(np.array([[x, y], [x + TILE, y + TILE]]), buffer.shape)
             left, top = corners.min(0).tolist()
-            canvas.paint(plane, top, left, orientation.upright(tile.labels))
-    return canvas.strokes()
+            buffer.paint(plane, top, left, orientation.upright(tile.labels))
+    return buffer.strokes()
 
 
 def numbered(path: Path, names: Iterable[str], known: Mapping[int, str]) -> dict[str, int]:

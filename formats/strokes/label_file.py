@@ -16,7 +16,7 @@ from treebrush.algorithms.data.strokes import TILE, Strokes
 from treebrush.algorithms.labels.meaning import Meaning, meaning_as_strokes
 from treebrush.algorithms.labels.survey import Place, Survey
 from treebrush.algorithms.labels.value_map import OTHER, ValueMap, as_text, class_table, name_key
-from treebrush.formats.strokes.imported import Canvas, ImportedStrokes
+from treebrush.formats.strokes.imported import ImportedStrokes, StrokeBuffer
 
 CLASSLESS = "classless"  # stands for the shapes that have no class, among others that have one
 
@@ -85,13 +85,13 @@ class LabelFile:
             table, names = class_table(held, values, self.names, known)
         except InputError as error:
             raise InputError(f"{self.path}: {error}") from error
-        canvas, unchanged = Canvas(self.shape), np.array_equal(table, held)
+        buffer, unchanged = StrokeBuffer(self.shape), np.array_equal(table, held)
         for place in self._all_places() if table[held == 0].any() else self.tiles:
             check_cancelled()
             tile = self._tile(place)
-            canvas.paint(*place, tile if unchanged else table[np.searchsorted(held, tile)])
+            buffer.paint(*place, tile if unchanged else table[np.searchsorted(held, tile)])
         colours = {n: colour for n, colour in self.colours.items() if not values.keys() & {n, OTHER}}
-        return ImportedStrokes(canvas.strokes(), names, colours)
+        return ImportedStrokes(buffer.strokes(), names, colours)
 
     def under(self, strokes: Mapping[int, Strokes]) -> Iterator[tuple[Labels, Array]]:
         """Each square of these planes' strokes, and the values under it."""

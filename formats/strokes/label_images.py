@@ -22,7 +22,7 @@ from treebrush.formats.images.layout import stored_image
 from treebrush.formats.images.opening import read_raster
 from treebrush.formats.images.raster import Raster
 from treebrush.formats.reading import check_piece, reading
-from treebrush.formats.strokes.census import Census
+from treebrush.formats.strokes.adjacency import ValueAdjacency
 from treebrush.formats.strokes.imported import check_fit, numbered
 from treebrush.formats.strokes.label_file import LabelFile
 from treebrush.formats.strokes.painting import as_known, painted_classes
@@ -181,8 +181,8 @@ def _from_palette(indices: Array, palette: Array, is_display: bool) -> tuple[Arr
     ground_elsewhere = (opacity[used[used > 0]] == 0).any() or (rgb[0].any() and not rgb[commonest].any())
     soft = len(np.unique(opacity[used])) > 2
     if not soft and not is_display and len(used) > MOST_FRINGE_GREYS:
-        census = Census.of(indices[..., 0])
-        soft = census.edges.sum() > max(MOST_FRINGE_GREYS, len(used) // 2)
+        adjacency = ValueAdjacency.of(indices[..., 0])
+        soft = adjacency.edges.sum() > max(MOST_FRINGE_GREYS, len(used) // 2)
     if not is_display and (ground_elsewhere or soft or (grey and rgb[used].max() < DARKEST_GREY)):
         return palette.take(indices[..., 0], axis=0, mode="clip"), {}
     if grey and (is_display or (rgb[used, 0] == used).all()):
@@ -225,9 +225,9 @@ def _check_crisp(path: Path, numbers: Array) -> None:
         return
     if np.count_nonzero(np.bincount(numbers[numbers != 0].astype(np.uint16))) <= MOST_FRINGE_GREYS:
         return
-    census = Census.of(numbers)
-    if census.is_picture or census.edges.sum() > max(MOST_FRINGE_GREYS, len(census.values) // 2):
+    adjacency = ValueAdjacency.of(numbers)
+    if adjacency.is_picture or adjacency.edges.sum() > max(MOST_FRINGE_GREYS, len(adjacency.values) // 2):
         raise InputError(
-            f"{path} has {len(census.values)} greys that run into each other, as in a photo or from a soft brush. "
+            f"{path} has {len(adjacency.values)} greys that run into each other, as in a photo or from a soft brush. "
             "Paint with a hard pencil, or in colours."
         )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from treebrush.formats.image import Image
-from treebrush.formats.strokes.imported import Canvas, ImportedStrokes, check_fit, numbered
+from treebrush.formats.strokes.imported import ImportedStrokes, StrokeBuffer, check_fit, numbered
 from treebrush.resources.colours import to_hex, to_rgb
 
 
@@ -18,15 +18,15 @@ def read_labkit(path: Path, image: Image, known: Mapping[int, str]) -> ImportedS
     corner = np.array(document["interval"]["min"], np.int64)
     width, height, *stack = (np.array(document["interval"]["max"], np.int64) - corner + 1).tolist()
     check_fit(path, (height, width), int(np.prod(stack)), image)
-    numbers, canvas = numbered(path, document["labels"], known), Canvas(image.shape)
+    numbers, buffer = numbered(path, document["labels"], known), StrokeBuffer(image.shape)
     for name, pixels in document["labels"].items():
         columns, rows, *places = (np.array(pixels, np.int64).reshape(len(pixels), len(corner)) - corner).T
         planes = np.ravel_multi_index(places[::-1], stack[::-1]) if stack else np.zeros_like(rows)
         for plane in np.unique(planes):
-            canvas.dot(int(plane), rows[planes == plane], columns[planes == plane], numbers[name])
+            buffer.dot(int(plane), rows[planes == plane], columns[planes == plane], numbers[name])
     colours = {name: to_hex(to_rgb(colour)) for name, colour in document.get("colors", {}).items()}
     return ImportedStrokes(
-        canvas.strokes(),
+        buffer.strokes(),
         {numbers[name]: name.strip() for name in reversed(document["labels"])},
         {numbers[name]: colours[name] for name in document["labels"] if name in colours},
     )

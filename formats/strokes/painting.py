@@ -15,7 +15,7 @@ import numpy as np
 
 from treebrush.algorithms.data.arrays import Array, Flags, Labels
 from treebrush.algorithms.data.errors import InputError
-from treebrush.formats.strokes.census import MANY_SHADES, Census, neighbours
+from treebrush.formats.strokes.adjacency import MANY_SHADES, ValueAdjacency, neighbours
 from treebrush.resources.colours import to_hex, to_rgb
 
 FAINTEST_OPACITY = 40  # below it, programs round colours beyond recognition
@@ -51,26 +51,26 @@ def painted_classes(path: Path, rgba: Array, needs_ground: bool) -> tuple[Labels
     on_black = bool(painted.all() or black.mean() > 0.5)
     if needs_ground and painted.all() and not black.any() and np.mean(packed == WHITE) > 0.5:
         raise InputError(f"{path} is mostly white, which may be paint or paper. Make the ground transparent or black.")
-    census = Census.of((packed + 1) * (painted & ~black if on_black else painted))
-    shades = _Shades((census.values - 1).astype("<u4").view(np.uint8).reshape(-1, 4)[:, :3].astype("f4"), on_black)
+    adjacency = ValueAdjacency.of((packed + 1) * (painted & ~black if on_black else painted))
+    shades = _Shades((adjacency.values - 1).astype("<u4").view(np.uint8).reshape(-1, 4)[:, :3].astype("f4"), on_black)
     paints: list[int] | None = list(range(len(shades.rgb)))
-    places = census.which + 1
-    if census.is_picture or len(shades.rgb) > MOST_SHADES:
+    places = adjacency.which + 1
+    if adjacency.is_picture or len(shades.rgb) > MOST_SHADES:
         paints = None
-    elif not census.solid.all() or census.fringe.any():
-        paints, places = _sort_out(shades, census, opacity)
+    elif not adjacency.solid.all() or adjacency.fringe.any():
+        paints, places = _sort_out(shades, adjacency, opacity)
     if paints is None or len(paints) > MOST_CLASSES:
         raise InputError(
             f"{path} has {len(shades.rgb)} colours that run into each other, as in a photo or after saving as JPEG. "
             "Save the strokes alone, on a transparent or black ground, as PNG."
         )
     # Of a soft edge, keep what is at least half as opaque as its paint.
-    own_opacity, strongest = opacity.ravel()[census.where], np.zeros(len(paints) + 1, np.uint8)
+    own_opacity, strongest = opacity.ravel()[adjacency.where], np.zeros(len(paints) + 1, np.uint8)
     np.maximum.at(strongest, places, own_opacity)
     order = sorted(range(len(paints)), key=lambda at: _hue_order(shades.rgb[paints[at]]))
     ranks = np.concatenate([[0], np.argsort(order) + 1]).astype(np.uint16)
     labels = np.zeros(opacity.shape, np.uint16)
-    labels.ravel()[census.where] = ranks[places] * (own_opacity >= strongest[places] / 2)
+    labels.ravel()[adjacency.where] = ranks[places] * (own_opacity >= strongest[places] / 2)
     return labels, [to_hex(tuple(map(int, shades.rgb[paints[at]]))) for at in order]
 
 
@@ -91,33 +91,35 @@ def _hue_order(rgb: Array) -> tuple[float, float]:
     return (hue + 1 / 12) % 1, value
 
 
-def _sort_out(shades: _Shades, census: Census, opacity: Array) -> tuple[list[int] | None, Array]:
+def _sort_out(shades: _Shades, adjacency: ValueAdjacency, opacity: Array) -> tuple[list[int] | None, Array]:
     """The shades that are paints (None if too many are), and each painted pixel's place among them or 0."""
     if shades.on_black and shades.rgb.max() < DARKEST_PAINT:
-        return list(range(len(shades.rgb))), census.which + 1
-    calm, peak, thick = _survey(shades, census, opacity)
-    paints = _paints(shades, census, calm, calm & peak, calm & peak & thick)
+        return list(range(len(shades.rgb))), adjacency.which + 1
+    calm, peak, thick = _survey(shades, adjacency, opacity)
+    paints = _paints(shades, adjacency, calm, calm & peak, calm & peak & thick)
     places, claims = np.zeros(len(shades.rgb), np.intp), np.zeros(len(shades.rgb), np.intp)
     for place, paint in enumerate(paints or (), 1):
         places[shades.of(paint, 0.5)] = place
         claims += shades.of(paint, 0)
     # The edge of a red stroke on black passes through maroon, so there only a crest is certain.
-    disputed = (claims > 1) & (census.edges.sum() > MANY_SHADES)
+    disputed = (claims > 1) & (adjacency.edges.sum() > MANY_SHADES)
     places[claims > 1] = 0
     places[paints or []] = np.arange(len(paints or ())) + 1
-    return paints, places[census.which] * (peak | ~disputed[census.which])
+    return paints, places[adjacency.which] * (peak | ~disputed[adjacency.which])
 
 
-def _survey(shades: _Shades, census: Census, opacity: Array) -> tuple[Flags, Flags, Flags]:
+def _survey(shades: _Shades, adjacency: ValueAdjacency, opacity: Array) -> tuple[Flags, Flags, Flags]:
     """For each painted pixel: no neighbour has another hue; none is stronger; it lies well inside its stroke."""
     numbers = np.zeros(opacity.shape, np.int32)
-    numbers.ravel()[census.where] = census.which + 1
-    own, brightness = census.which + 1, np.concatenate([[0], np.linalg.norm(shades.rgb, axis=1)]).astype(np.float32)
+    numbers.ravel()[adjacency.where] = adjacency.which + 1
+    own, brightness = adjacency.which + 1, np.concatenate([[0], np.linalg.norm(shades.rgb, axis=1)]).astype(np.float32)
     strength = brightness[numbers] if shades.on_black else opacity * (numbers > 0)
-    own_strength = strength.ravel()[census.where]
+    own_strength = strength.ravel()[adjacency.where]
     calm, peak, surrounded = np.ones((3, len(own)), bool)
     equal = np.zeros(len(own), np.uint8)
-    for other, its_strength in zip(neighbours(numbers, census.where), neighbours(strength, census.where), strict=True):
+    for other, its_strength in zip(
+        neighbours(numbers, adjacency.where), neighbours(strength, adjacency.where), strict=True
+    ):
         peak &= its_strength <= own_strength
         surrounded &= other > 0
         equal += other == own
@@ -127,22 +129,22 @@ def _survey(shades: _Shades, census: Census, opacity: Array) -> tuple[Flags, Fla
     return calm, peak, surrounded & (equal >= 2)
 
 
-def _paints(shades: _Shades, census: Census, calm: Flags, crest: Flags, thick: Flags) -> list[int] | None:
+def _paints(shades: _Shades, adjacency: ValueAdjacency, calm: Flags, crest: Flags, thick: Flags) -> list[int] | None:
     calms, crests, thicks = (
-        np.bincount(census.which[flags], minlength=len(shades.rgb)) for flags in (calm, crest, thick)
+        np.bincount(adjacency.which[flags], minlength=len(shades.rgb)) for flags in (calm, crest, thick)
     )
     # The slope of a soft brush has small level spots, so where there is one, a solid square proves less.
-    soft = census.edges.sum() > MANY_SHADES
-    certain = census.solid & ~(soft & census.fringe)
+    soft = adjacency.edges.sum() > MANY_SHADES
+    certain = adjacency.solid & ~(soft & adjacency.fringe)
     if certain.sum() > MOST_CLASSES:
         return None
     brightness = np.linalg.norm(shades.rgb, axis=1)
     visible = (shades.rgb.max(1) >= DARKEST_PAINT) | (not shades.on_black)
     # Without soft edges, a thin class may also lie wholly between others, as a membrane does between cells.
-    doubtful = certain | (visible & ((crests > 0) | ((not soft) & (census.counts >= SMALLEST_THIN_CLASS))))
-    doubtful |= ~census.fringe & (not soft)
+    doubtful = certain | (visible & ((crests > 0) | ((not soft) & (adjacency.counts >= SMALLEST_THIN_CLASS))))
+    doubtful |= ~adjacency.fringe & (not soft)
     # Of a thin stroke on black, the brightest crest is nearest to the paint.
-    rank = np.where(certain, census.counts + 1000.0, brightness if shades.on_black else crests / len(crest))
+    rank = np.where(certain, adjacency.counts + 1000.0, brightness if shades.on_black else crests / len(crest))
     paints: list[int] = []
     while doubtful.any():
         paint = int(np.argmax(np.where(doubtful, rank, -1)))
@@ -153,7 +155,7 @@ def _paints(shades: _Shades, census: Census, calm: Flags, crest: Flags, thick: F
             paint = int(near[np.linalg.norm(shades.rgb[near] - centre, axis=1).argmin()])
         paints.append(paint)
         darker = (thicks >= SMALLEST_THIN_CLASS) & (brightness < DARKER_PAINT * brightness[paint]) & shades.on_black
-        apart = ~census.fringe & ~shades.of(paint, 1, ROUNDING) & (not soft)
+        apart = ~adjacency.fringe & ~shades.of(paint, 1, ROUNDING) & (not soft)
         same = shades.of(paint, 0, SOFT_TOLERANCE if soft else TOLERANCE)
         doubtful &= ~same | darker | apart | (certain & (~shades.of(paint, 1) | (not soft)))
         doubtful[paint] = False
@@ -161,10 +163,10 @@ def _paints(shades: _Shades, census: Census, calm: Flags, crest: Flags, thick: F
             return None
     for paint in paints[::-1]:
         own, others = shades.of(paint, 0.5), [other for other in paints if other != paint]
-        pixels = census.counts[own].sum()
+        pixels = adjacency.counts[own].sum()
         if others and (soft or not certain[paint]) and calms[own].sum() < pixels / 2:
             mixed = pixels < SMALLEST_THIN_CLASS or _is_mix(shades.rgb[paint], shades.rgb[others])
-            paints = others if mixed and (census.fringe[paint] or crests[paint] < pixels / 4) else paints
+            paints = others if mixed and (adjacency.fringe[paint] or crests[paint] < pixels / 4) else paints
     return paints
 
 

@@ -15,7 +15,7 @@ from treebrush.algorithms.data.region import size_text
 from treebrush.algorithms.objects.polygons import filled
 from treebrush.formats.image import Image
 from treebrush.formats.reading import MAX_SIDE, Damaged
-from treebrush.formats.strokes.imported import Canvas, ImportedStrokes, numbered
+from treebrush.formats.strokes.imported import ImportedStrokes, StrokeBuffer, numbered
 
 CIRCLE_CORNERS = 256
 
@@ -43,7 +43,7 @@ def draw_shapes(
     names = {shape.number: shape.name for shape in shapes[::-1] if shape.number and shape.name}
     taken = dict.fromkeys((shape.number for shape in shapes if shape.number), "")
     numbers = numbered(path, (shape.name for shape in shapes if not shape.number), {**taken, **known, **names})
-    canvas, colours = Canvas(image.shape), {}
+    buffer, colours = StrokeBuffer(image.shape), {}
     for shape in (*beneath, *shapes):
         check_cancelled()
         number = shape.number or numbers[shape.name]
@@ -55,8 +55,8 @@ def draw_shapes(
                 f"{path} has a shape on plane {shape.plane + 1} but {image.name} has {image.planes}. "
                 "Choose the shapes that were drawn on this image."
             )
-        _draw(canvas, shape, number)
-    return ImportedStrokes(canvas.strokes(), {number: name for number, name in sorted(names.items()) if name}, colours)
+        _draw(buffer, shape, number)
+    return ImportedStrokes(buffer.strokes(), {number: name for number, name in sorted(names.items()) if name}, colours)
 
 
 def overlaps(shape: Shape, image: Image) -> bool:
@@ -80,23 +80,23 @@ def ellipse(centre: Array, radii: Array | float) -> Array:
     return centre + radii * np.column_stack([np.cos(angles), np.sin(angles)])
 
 
-def _draw(canvas: Canvas, shape: Shape, number: int) -> None:
+def _draw(buffer: StrokeBuffer, shape: Shape, number: int) -> None:
     if not all((np.abs(points) < 100 * MAX_SIDE).all() for points in (*shape.paths, np.array(shape.width))):
         raise Damaged("a coordinate is out of all range")
     if shape.kind == "area":
-        _fill(canvas, shape.plane, shape.paths, number)
+        _fill(buffer, shape.plane, shape.paths, number)
         return
     for points in shape.paths:
         along = [points]
         for start, end in pairwise(points) if shape.kind == "line" else ():
-            along.append(_steps(start, end, max(canvas.shape)))
+            along.append(_steps(start, end, max(buffer.shape)))
             if shape.width > 1 and (start != end).any():
                 side = (end - start)[::-1] * (1, -1) * shape.width / 2 / np.linalg.norm(end - start)
-                _fill(canvas, shape.plane, [np.array([start + side, end + side, end - side, start - side])], number)
+                _fill(buffer, shape.plane, [np.array([start + side, end + side, end - side, start - side])], number)
         for joint in points[1:-1] if shape.kind == "line" and shape.width > 1 else ():
-            _fill(canvas, shape.plane, [ellipse(joint, shape.width / 2)], number)
+            _fill(buffer, shape.plane, [ellipse(joint, shape.width / 2)], number)
         columns, rows = np.floor(np.concatenate(along)).astype(np.int64).T
-        canvas.dot(shape.plane, rows, columns, number)
+        buffer.dot(shape.plane, rows, columns, number)
 
 
 def _steps(start: Array, end: Array, reach: int) -> Array:
@@ -106,6 +106,6 @@ def _steps(start: Array, end: Array, reach: int) -> Array:
     return start + (np.arange(low, high) + 0.5 - start[axis])[:, None] / (end - start)[axis] * (end - start)
 
 
-def _fill(canvas: Canvas, plane: int, rings: Sequence[Array], number: int) -> None:
-    for band, inside in filled(rings, canvas.shape):
-        canvas.paint(plane, band.top, band.left, inside * np.uint16(number))
+def _fill(buffer: StrokeBuffer, plane: int, rings: Sequence[Array], number: int) -> None:
+    for band, inside in filled(rings, buffer.shape):
+        buffer.paint(plane, band.top, band.left, inside * np.uint16(number))

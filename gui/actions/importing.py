@@ -19,7 +19,7 @@ from treebrush.project.project import ImageEntry, Project
 
 
 @dataclass(frozen=True)
-class Purpose:
+class LabelUse:
     """What a file of labels is read for."""
 
     title: str
@@ -36,18 +36,18 @@ def install(window: Window) -> None:
         session.edit(with_imported(session.project, entry.id, imported), "import strokes")
         session.message.emit(f"Imported the strokes of {path.name}")
 
-    purpose = Purpose("Import strokes", "Strokes", "Unpainted", strokes_meaning, add)
-    start, place = partial(open_labels, window, purpose), partial(window.menus.add, enabled=lambda: session.image)
+    use = LabelUse("Import strokes", "Strokes", "Unpainted", strokes_meaning, add)
+    start, place = partial(open_labels, window, use), partial(window.menus.add, enabled=lambda: session.image)
     tip = "Add strokes from a label image, or from ilastik, Labkit, ImageJ or QuPath"
     place("File/import", "&Import strokes…", "Ctrl+I", tip, start)
     tip = "The same, but you choose the class of each value in the file"
     place("File/import", "Import strokes by value…", "Ctrl+Alt+Shift+I", tip, partial(start, by_value=True))
 
 
-def open_labels(window: Window, purpose: Purpose, by_value: bool = False) -> None:
+def open_labels(window: Window, use: LabelUse, by_value: bool = False) -> None:
     """Ask for a file, read it in a job, and ask for its values' classes if they are in doubt."""
     session = window.session
-    paths = dialogs.files_to_open(window, purpose.title, {purpose.kind: STROKE_SUFFIXES})
+    paths = dialogs.files_to_open(window, use.title, {use.kind: STROKE_SUFFIXES})
     image, entry, project = session.image, session.entry, session.project
     if not (paths and image and entry):
         return
@@ -55,7 +55,7 @@ def open_labels(window: Window, purpose: Purpose, by_value: bool = False) -> Non
 
     def survey(job: Job) -> tuple[LabelFile, Meaning, Array]:
         file = read_labels(path, image, known)
-        return file, purpose.meaning(project, entry, file), file.overview(OVERVIEW_SIDE)
+        return file, use.meaning(project, entry, file), file.overview(OVERVIEW_SIDE)
 
     def settle(surveyed: tuple[LabelFile, Meaning, Array]) -> None:
         file, meaning, overview = surveyed
@@ -63,9 +63,9 @@ def open_labels(window: Window, purpose: Purpose, by_value: bool = False) -> Non
         # The new classes may be ones that the user has already, and a lone class may be a filled stroke.
         new_classes = any(isinstance(target, str) for target in meaning.values.values())
         if by_value or meaning.doubt or (new_classes and (known or meaning.kind == "binary")):
-            values = ask_for_values(window, file, overview, meaning, session.project, purpose.none)
+            values = ask_for_values(window, file, overview, meaning, session.project, use.none)
         if values is not None:
-            session.tasks.run(doing, partial(classify, file, values), partial(purpose.then, path, entry))
+            session.tasks.run(doing, partial(classify, file, values), partial(use.then, path, entry))
 
     def classify(file: LabelFile, values: ValueMap, job: Job) -> ImportedStrokes:
         file = read_labels(path, image, known, values) if file.has_classless else file

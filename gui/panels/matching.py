@@ -16,7 +16,7 @@ from treebrush.gui.window import Window
 from treebrush.project.images.names import listed
 
 if TYPE_CHECKING:
-    from treebrush.project.images.likeness import Likeness
+    from treebrush.project.images.similarity import ImageSimilarity
 
 Answer = TypeVar("Answer")
 
@@ -37,7 +37,7 @@ class Matcher(QObject):
         beside = strip_bar and strip_bar.layout()
         assert strip and strip_bar and beside
         self.strip = strip
-        self._known: tuple[object, Likeness] | None = None  # with the files that it was read from
+        self._known: tuple[object, ImageSimilarity] | None = None  # with the files that it was read from
         self._job: Job | None = None
         add = partial(window.menus.add, "Image/order", enabled=lambda: self.session.entry)
         tip = "Put first the few images that stand best for all the others"
@@ -85,30 +85,34 @@ class Matcher(QObject):
             self._order(list(centres), {each: f"for {size:,}" for each, size in centres.items()}, caption)
             self.strip.go_to(0)
 
-        self._compare(lambda likeness: likeness.centres(painted), show, "This is the only image, so paint this one.")
+        self._compare(
+            lambda similarity: similarity.centres(painted), show, "This is the only image, so paint this one."
+        )
 
     def _order_by_likeness(self) -> None:
         if entry := self.session.entry:
             show = partial(self._order, badges={}, caption=f"From the most like {entry.path.name} to the least.")
-            self._compare(lambda likeness: likeness.similar(entry), show, "There is no other image to compare.")
+            self._compare(lambda similarity: similarity.similar(entry), show, "There is no other image to compare.")
 
-    def _compare(self, ask: Callable[["Likeness"], Answer], show: Callable[[Answer], object], if_alone: str) -> None:
+    def _compare(
+        self, ask: Callable[["ImageSimilarity"], Answer], show: Callable[[Answer], object], if_alone: str
+    ) -> None:
         session, entries, known = self.session, self.session.project.images, self._known
         if len(entries) < 2:
             session.message.emit(f"{if_alone} Image > Add images brings more")
             return
         files = [(entry.id, entry.path, entry.options) for entry in entries]
 
-        def work(job: Job) -> tuple["Likeness", Answer]:
-            from treebrush.project.images.likeness import Likeness
+        def work(job: Job) -> tuple["ImageSimilarity", Answer]:
+            from treebrush.project.images.similarity import ImageSimilarity
 
-            likeness = known[1] if known and known[0] == files else Likeness(entries, job.progress)
-            if len(likeness.ids) < 2:
-                unread = listed(likeness.unreadable)
+            similarity = known[1] if known and known[0] == files else ImageSimilarity(entries, job.progress)
+            if len(similarity.ids) < 2:
+                unread = listed(similarity.unreadable)
                 raise InputError(f"{unread} could not be read, which leaves nothing to compare. Relink or add images.")
-            return likeness, ask(likeness)
+            return similarity, ask(similarity)
 
-        def take(found: tuple["Likeness", Answer]) -> None:
+        def take(found: tuple["ImageSimilarity", Answer]) -> None:
             if self._ids != {entry.id for entry in entries}:
                 self._compare(ask, show, if_alone)
                 return

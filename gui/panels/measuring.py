@@ -26,7 +26,7 @@ from treebrush.gui.widgets.controls import (
     row,
     swatch,
 )
-from treebrush.gui.widgets.object_table import POWERS, ObjectTable, number_text
+from treebrush.gui.widgets.object_table import POWERS, ObjectTableView, number_text
 from treebrush.gui.widgets.short_list import ShortList
 from treebrush.gui.window import Window
 
@@ -78,7 +78,7 @@ class MeasurePanel(LivePanel):
         self.histogram = Chart(
             self.session.tasks, "Size histogram", "How many objects have each equivalent diameter", 92
         )
-        self.table = ObjectTable()
+        self.table = ObjectTableView()
         self.table.chosen.connect(self._show_object)
         self.live.selected.connect(self._mark)
         named = [action_button(actions[name], with_text=True) for name in ("Exclude", "Region", "Touch up")]

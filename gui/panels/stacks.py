@@ -13,7 +13,7 @@ from treebrush.gui.actions.opening import read_entry, start
 from treebrush.gui.session import Session
 from treebrush.gui.state.opened import OpenedImage
 from treebrush.gui.widgets.controls import described, label, row
-from treebrush.gui.widgets.slider import Groove
+from treebrush.gui.widgets.slider import JumpSlider
 from treebrush.gui.window import Window
 from treebrush.project.project import ImageEntry, Project
 
@@ -44,7 +44,7 @@ def install(window: Window) -> None:
     window.menus.add("Image/planes", "Next painted slice", "/", tip, next_painted, enabled=painted_elsewhere)
 
 
-class MarkedSlider(Groove):
+class MarkedSlider(JumpSlider):
     marks: Set[int] = frozenset()
 
     def paintEvent(self, event: QPaintEvent) -> None:

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QAbstractItemView, QCheckBox, QTreeWidget, QTreeWi
 from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.quality.agreement import Agreement
 from treebrush.formats.strokes import ImportedStrokes
-from treebrush.gui.actions.importing import Purpose, open_labels
+from treebrush.gui.actions.importing import LabelUse, open_labels
 from treebrush.gui.requests import Result
 from treebrush.gui.session import Session
 from treebrush.gui.views.classes import WrongView
@@ -77,7 +77,7 @@ def _load(window: Window, by_value: bool = False) -> None:
                 "Paint that class, or load the truth mask by value."
             )
 
-    open_labels(window, Purpose("Load a truth mask", "Masks", "Unknown", truth_meaning, add), by_value)
+    open_labels(window, LabelUse("Load a truth mask", "Masks", "Unknown", truth_meaning, add), by_value)
 
 
 class TruthPanel(QWidget):

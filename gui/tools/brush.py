@@ -68,9 +68,9 @@ class Brush(PaintingTool):
     def drag(self, pointer: Pointer) -> None:
         if self._last:
             diameter = self.size.diameter(pointer.pressure)
-            patches = line(self._last.point, pointer.point, diameter, self.session.strokes.shape)
+            footprints = line(self._last.point, pointer.point, diameter, self.session.strokes.shape)
             self._last = pointer
-            self.paint_now(patches, self._number, "brush stroke" if self._number else "erasing", self._gesture)
+            self.paint_now(footprints, self._number, "brush stroke" if self._number else "erasing", self._gesture)
 
     def release(self, pointer: Pointer) -> None:
         if self._last and self._last.point != pointer.point:

@@ -7,7 +7,7 @@ from treebrush.gui.canvas.canvas import Canvas
 from treebrush.gui.canvas.tool import Pointer
 from treebrush.gui.tools.painting import PaintingTool
 from treebrush.gui.widgets.controls import described, holder, label, row
-from treebrush.project.editing.painting import Patch, flood, flood_bounds
+from treebrush.project.editing.painting import Footprint, flood, flood_bounds
 
 
 class Flood(PaintingTool):
@@ -34,9 +34,9 @@ class Flood(PaintingTool):
             share * abs(look.white - look.black) if look.visible and share < 1 else np.inf for look in session.looks
         ]
 
-        def patches() -> list[Patch]:
+        def footprints() -> list[Footprint]:
             region = flood_bounds(seed, image.shape)
             return [flood(image.read(region, plane), region, strokes, seed, np.array(allowed))]
 
         if number := self.class_to_paint():
-            self.paint_in_job(patches, number, "fill")
+            self.paint_in_job(footprints, number, "fill")

@@ -6,7 +6,7 @@ from functools import cache
 from treebrush.algorithms.data.strokes import Strokes
 from treebrush.gui.canvas.tool import Tool
 from treebrush.gui.tasks import Job
-from treebrush.project.editing.painting import Patch, paint
+from treebrush.project.editing.painting import Footprint, paint
 from treebrush.project.project import ImageEntry, PaintClass
 
 
@@ -28,13 +28,13 @@ class PaintingTool(Tool):
     def _hidden(self) -> list[int]:
         return [each.number for each in self.session.project.classes if not each.visible]
 
-    def paint_now(self, patches: Iterable[Patch], number: int, label: str, gesture: Hashable) -> None:
-        self.session.set_strokes(paint(self.session.strokes, patches, number, self._hidden()), label, gesture)
+    def paint_now(self, footprints: Iterable[Footprint], number: int, label: str, gesture: Hashable) -> None:
+        self.session.set_strokes(paint(self.session.strokes, footprints, number, self._hidden()), label, gesture)
 
-    def paint_in_job(self, make_patches: Callable[[], Iterable[Patch]], number: int, label: str) -> None:
+    def paint_in_job(self, make_footprints: Callable[[], Iterable[Footprint]], number: int, label: str) -> None:
         """For areas that may be large."""
         session, hidden = self.session, self._hidden()
-        plane, shape, patches = session.plane, session.strokes.shape, cache(lambda: list(make_patches()))
+        plane, shape, footprints = session.plane, session.strokes.shape, cache(lambda: list(make_footprints()))
 
         def store(entry: ImageEntry, strokes: Strokes) -> None:
             if session.project.paint_class(number):
@@ -43,7 +43,7 @@ class PaintingTool(Tool):
         self.change_in_job(
             "Filling",
             lambda entry: entry.strokes_on(plane, shape),
-            lambda old: paint(old, patches(), number, hidden),
+            lambda old: paint(old, footprints(), number, hidden),
             store,
         )
 

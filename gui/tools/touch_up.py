@@ -9,7 +9,7 @@ from treebrush.algorithms.data.strokes import Strokes
 from treebrush.gui.canvas.interaction import InteractiveCanvas
 from treebrush.gui.tools.brush import Brush, BrushSize
 from treebrush.gui.widgets.controls import described
-from treebrush.project.editing.painting import Patch, paint
+from treebrush.project.editing.painting import Footprint, paint
 
 
 class TouchUp(Brush):
@@ -24,10 +24,10 @@ class TouchUp(Brush):
         canvas.tool_changed.connect(lambda: self.erase.setVisible(canvas.tool is self))
         self.erase.hide()
 
-    def paint_now(self, patches: Iterable[Patch], number: int, label: str, gesture: Hashable) -> None:
+    def paint_now(self, footprints: Iterable[Footprint], number: int, label: str, gesture: Hashable) -> None:
         session = self.session
         if entry := session.entry:
             before = entry.touch_ups.get(session.plane) or Strokes(session.strokes.shape)
-            touch_ups = {**entry.touch_ups, session.plane: paint(before, patches, number, self._hidden())}
+            touch_ups = {**entry.touch_ups, session.plane: paint(before, footprints, number, self._hidden())}
             label = "touch-up" if number else "erasing touch-ups"
             session.edit(session.project.with_images([replace(entry, touch_ups=touch_ups)]), label, gesture)

@@ -7,7 +7,7 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QFont, QFontMetrics, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
-from treebrush.algorithms.studies.outputs import Plot
+from treebrush.algorithms.data.plots import Plot
 from treebrush.gui import theme
 from treebrush.gui.widgets.controls import column, described
 
@@ -17,7 +17,7 @@ MOST_TICKS = 7
 LEAST_SPAN = 0.2  # of the error axis, in %, so that a flat curve looks flat
 
 
-class Paper(pg.GraphicsView):
+class PlotView(pg.GraphicsView):
     def wheelEvent(self, event: QWheelEvent) -> None:
         """The wheel scrolls the panel."""
         event.ignore()
@@ -35,7 +35,7 @@ class Curve(QWidget):
 
     def build(self) -> Iterator[None]:
         """Run it to its end before use. Each step is short enough for one frame."""
-        self._paper, grid = Paper(), pg.GraphicsLayout()
+        self._paper, grid = PlotView(), pg.GraphicsLayout()
         self._paper.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._paper.setCentralItem(grid)
         grid.setContentsMargins(0, 6, 8, 0)

@@ -41,7 +41,9 @@ def ask_for_values(
         detail = "" if key == CLASSLESS else f"{share:.1%} of the image" if share >= 0.001 else "Under 0.1%"
         picture = QPixmap() if key == CLASSLESS else _picture(_holds(overview, key))
         offered[key] = list(choices)
-        items.append(dialogs.Item(picture, _title(key, file), detail, [*choices.values()], [*choices].index(likely)))
+        items.append(
+            dialogs.ChoiceRow(picture, _title(key, file), detail, [*choices.values()], [*choices].index(likely))
+        )
     why = f"{file.path.name} {meaning.doubt}. Choose the classes."
     picks = dialogs.choose_each(
         parent, why if meaning.doubt else f"Choose the class of each value in {file.path.name}.", items

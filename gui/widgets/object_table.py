@@ -114,7 +114,7 @@ class ObjectModel(QAbstractTableModel):
         return TITLES.get(name, words[0].upper() + words[1:]), "degrees" if name in ("orientation", "tilt") else unit
 
 
-class ObjectTable(QTableView):
+class ObjectTableView(QTableView):
     chosen = Signal(int)  # an object's number; by the user, never by `mark`
 
     def __init__(self) -> None:

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QSlider, QStyle, QStyleOptionSlider, QWidget
 from treebrush.gui.widgets.controls import column, described, label, row, small_button
 
 
-class Groove(QSlider):
+class JumpSlider(QSlider):
     """A press beside the handle brings the handle there, where Qt would move it by a page."""
 
     def __init__(self) -> None:
@@ -35,7 +35,7 @@ class ValueSlider(QWidget):
         super().__init__()
         self.extent = (least, greatest)
         self.gesture = object()  # the same throughout one drag
-        self.groove = described(Groove(), name, tip)
+        self.groove = described(JumpSlider(), name, tip)
         self.groove.setRange(0, steps)
         self.groove.setPageStep(max(1, steps // 10))
         self.groove.valueChanged.connect(self._slid)

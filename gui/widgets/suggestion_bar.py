@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QComboBox, QFrame
 
 from treebrush.algorithms.clustering import METHODS
 from treebrush.gui.widgets.controls import action_push_button, described, label, plain_tip, row
-from treebrush.gui.widgets.slider import Groove
+from treebrush.gui.widgets.slider import JumpSlider
 
 METHOD_NAMES = {"auto": "Automatic", "regions": "Regions", "tones": "Tones", "colour": "Colour (six steps)"}
 LEAST_SLIDER_WIDTH = 70
@@ -15,7 +15,7 @@ LEAST_SLIDER_WIDTH = 70
 class SuggestionBar(QFrame):
     def __init__(self, accept: QAction, cancel: QAction) -> None:
         super().__init__()
-        self.count = described(Groove(), "Number of classes", "Fewer or more classes")
+        self.count = described(JumpSlider(), "Number of classes", "Fewer or more classes")
         self.count.setPageStep(1)
         self.count.setMinimumWidth(LEAST_SLIDER_WIDTH)
         self.readout = label(role="heading")

@@ -91,7 +91,7 @@ class Application:
         return *self.conversion.warnings, *filter(found.get, found)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return _Travelling, ((self.saved, self.entry, self.outline, self.options),)
+        return _RemoteApplication, ((self.saved, self.entry, self.outline, self.options),)
 
     def __call__(self, tile: Region, planes: range) -> list[Piece]:
         model, settings, source = self.saved.model, self.saved.settings, self.source
@@ -148,7 +148,7 @@ def _is_blank(pixels: Array) -> bool:
 
 
 @dataclass(frozen=True)
-class _Travelling:
+class _RemoteApplication:
     """Opens the image only inside a task, where a failure is that task's, and never on the scheduler."""
 
     arguments: tuple[Any, ...]

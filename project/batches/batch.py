@@ -16,19 +16,19 @@ from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.atomic import PathLike, is_disk_full
 from treebrush.formats.image import AmbiguousImage, Image, PixelSize
 from treebrush.formats.images import IMAGE_SUFFIXES, is_folder
-from treebrush.formats.ledger import Draft, locked_ledger
+from treebrush.formats.manifest import Draft, locked_manifest
 from treebrush.formats.masks import check_mask_path, check_values_path
 from treebrush.formats.model_file import Exclusion, SavedModel
 from treebrush.formats.packing import pack
 from treebrush.formats.reading import MAX_PIECE_PIXELS
 from treebrush.formats.units import converted
 from treebrush.project.batches.applying import Application, Options, connected
+from treebrush.project.batches.collecting import ResultCollector
 from treebrush.project.batches.file_names import POSTERIORS_ENDING, RECORD
 from treebrush.project.batches.gathering import gathered_names, names_needed, write_gathered
 from treebrush.project.batches.receipts import Claim, Receipt, Receipts, state_of
 from treebrush.project.batches.record import FileRecord, without_folders, write_record
 from treebrush.project.batches.remarks import remarks_on
-from treebrush.project.batches.survey import Survey
 from treebrush.project.batches.upgrading import adopt_old_results
 from treebrush.project.images.conversion import Outline
 from treebrush.project.images.names import distinct_names
@@ -95,10 +95,10 @@ class Batch:
 
     def steps(self, scheduler: str | None = None) -> Generator[Progress, None, None]:
         """Tables, contact sheet and record are written after the last outcome, unless every file failed."""
-        with connected(scheduler) as cluster, locked_ledger(self._folder) as ledger:
-            receipts = Receipts(ledger)
+        with connected(scheduler) as cluster, locked_manifest(self._folder) as manifest:
+            receipts = Receipts(manifest)
             adopt_old_results(receipts)
-            ledger.check(names_needed(len(self)))
+            manifest.check(names_needed(len(self)))
             stems = receipts.stems([job.entry for job in self._jobs])
             ended: list[tuple[_Job, Outcome]] = []
             for start, stop in spans(len(self), FILES_PER_THREAD * thread_count() if thread_count() > 1 else 1):
@@ -160,12 +160,12 @@ class Batch:
         outline = Outline.of(image, _with_depth(entry.pixel_size, image.pixel_size))
         application = Application(self._saved, entry, outline, options, image)
         image = replace(image, pixel_size=application.conversion.pixel_size)
-        folder, survey = receipts.ledger.new_folder(), Survey(application, image, job.label)
+        folder, collector = receipts.manifest.new_folder(), ResultCollector(application, image, job.label)
         with result_writer(image, self._saved.legend, *(folder / name for name in names)) as put:
-            for piece in survey.watch(application.pieces(cluster)):
+            for piece in collector.watch(application.pieces(cluster)):
                 put(piece)
                 if large:
-                    yield survey.share_done
+                    yield collector.share_done
         written = dict.fromkeys(names, "") | dict(Draft.of(folder).checksums)
         receipt = Receipt(
             **vars(replace(claim, recipe=recipe, outputs=tuple(written), checksums=tuple(written.values()))),
@@ -173,9 +173,9 @@ class Batch:
             files=links,
             state=state,
             excluded=sum(application.excluded.counts.values()) if application.excluded else 0,
-            warnings=(*survey.warnings(), *source_warnings(entry)),
-            reports=survey.reports(),
-            thumbnail=survey.thumbnail(),
+            warnings=(*collector.warnings(), *source_warnings(entry)),
+            reports=collector.reports(),
+            thumbnail=collector.thumbnail(),
         )
         receipts.add(job.stem, receipt, folder)
         return Outcome(path, "done", receipts.folder_of(job.stem) / names[0], receipt.warnings)
@@ -202,13 +202,13 @@ class Batch:
         names = [f"{job.stem}.{kind}"]
         if self._options.posteriors:
             names.append(f"{job.stem}{POSTERIORS_ENDING}.{'zarr' if kind == 'zarr' else 'tif'}")
-        receipts.ledger.check(dict.fromkeys((*names, *receipts.outputs(job.stem))))
+        receipts.manifest.check(dict.fromkeys((*names, *receipts.outputs(job.stem))))
         for name, check in zip(names, (check_mask_path, check_values_path), strict=False):
             check(self._folder / name, like=image)
         return names
 
     def _finish(self, ended: Sequence[tuple[_Job, Outcome]], receipts: Receipts) -> None:
-        ledger, files = receipts.ledger, {}
+        manifest, files = receipts.manifest, {}
         used = set(map(str, (real := self._folder.resolve(), *real.parents)))  # and so not left out
 
         def gathered() -> Iterator[Receipt]:
@@ -225,7 +225,7 @@ class Batch:
                     )
                     yield receipt
 
-        groups = write_gathered(tables := ledger.new_folder(), gathered(), self._saved.legend)
+        groups = write_gathered(tables := manifest.new_folder(), gathered(), self._saved.legend)
         for name, reports in groups.items():
             files |= {
                 each.file: replace(files[each.file], unit=reports[0].unit, tables=name or ".") for each in reports
@@ -235,7 +235,7 @@ class Batch:
         strays = [name for name in masks if exists(self._folder / name)]
         left_out = distinct_names([path for path in self._left_out if os.path.realpath(path) not in used])
         rest = {"left_out": left_out, "left_by_other_runs": strays}
-        record = ledger.new_folder()
+        record = manifest.new_folder()
         write_record(record / RECORD, self._saved, self._name, self._options, list(files.values()), rest)
         earlier = receipts.publish(Draft.of(tables), Draft.of(record), gathered_names(self._folder))
         self.remarks = remarks_on(self._saved, groups, left_out, strays, earlier)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from treebrush.algorithms.compute.threads import check_cancelled
 from treebrush.formats.legend import Legend
-from treebrush.formats.pictures.contact_sheet import COLUMNS, ROWS, Thumbnail, write_contact_sheets
+from treebrush.formats.pictures.contact_sheet import COLUMNS, ROWS, OverlayThumbnail, write_contact_sheets
 from treebrush.formats.tables.report_files import write_reports
 from treebrush.formats.tables.report_names import REPORT_FILES
 from treebrush.formats.tables.reports import Report
@@ -18,7 +18,7 @@ def write_gathered(folder: Path, receipts: Iterable[Receipt], legend: Legend) ->
     """Takes one receipt at a time. Returns the reports by the sub-folder of their tables, which is "" for the first."""
     groups: dict[str, list[Report]] = {}
 
-    def thumbnails() -> Iterator[Thumbnail]:
+    def thumbnails() -> Iterator[OverlayThumbnail]:
         for receipt in receipts:
             check_cancelled()
             for report in receipt.reports:

@@ -12,10 +12,10 @@ from typing import TypeVar
 from treebrush.algorithms.compute.threads import parallel_map
 from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.atomic import explaining_write_errors, replacing
-from treebrush.formats.ledger import Draft, Ledger, checksum
+from treebrush.formats.manifest import Draft, Manifest, checksum
 from treebrush.formats.outputs import state
 from treebrush.formats.packing import pack, unpack
-from treebrush.formats.pictures.contact_sheet import Thumbnail
+from treebrush.formats.pictures.contact_sheet import OverlayThumbnail
 from treebrush.formats.reading import reading
 from treebrush.formats.tables.reports import Report
 from treebrush.project.batches.file_names import is_reserved
@@ -57,15 +57,15 @@ class Receipt(Claim):
     excluded: int  # pixels of each plane
     warnings: tuple[str, ...]
     reports: tuple[Report, ...]
-    thumbnail: Thumbnail
+    thumbnail: OverlayThumbnail
 
 
 class Receipts:
     """A new result appears at once. One that replaces another waits out of sight, so a stopped run mixes no masks."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self.ledger, self._home = ledger, ledger.folder.resolve()
-        claims = ((path.stem, read(path, Claim)) for path in sorted(ledger.own.glob(f"*{RECEIPT_SUFFIX}")))
+    def __init__(self, manifest: Manifest) -> None:
+        self.manifest, self._home = manifest, manifest.folder.resolve()
+        claims = ((path.stem, read(path, Claim)) for path in sorted(manifest.own.glob(f"*{RECEIPT_SUFFIX}")))
         self.claims = {stem: claim for stem, claim in claims if claim and _names_its_own(stem, claim)}
         self._by_path = {self._source(claim): claim for claim in self.claims.values()}
         self._contents: dict[Path, Fingerprint] = {}
@@ -128,9 +128,9 @@ class Receipts:
 
     def add(self, stem: str, receipt: Receipt, folder: Path) -> None:
         """Takes the complete result that lies in `folder`."""
-        if not any(os.path.lexists(self.ledger.folder / name) for name in (*receipt.outputs, *self.outputs(stem))):
+        if not any(os.path.lexists(self.manifest.folder / name) for name in (*receipt.outputs, *self.outputs(stem))):
             _write(self._places(stem, False)[1], receipt)
-            self.ledger.publish(_draft(folder, receipt))
+            self.manifest.publish(_draft(folder, receipt))
             folder.rmdir()
             return
         waiting, path = self._places(stem, True)
@@ -157,29 +157,29 @@ class Receipts:
 
     def publish(self, tables: Draft, record: Draft, old_tables: Sequence[str]) -> Path | None:
         """Ends a run. Masks whose images were overwritten move, with the old tables, into a folder that is returned."""
-        ledger, waiting = self.ledger, self._waiting
+        manifest, waiting = self.manifest, self._waiting
         names = {stem: {*claim.outputs, *self.outputs(stem)} for stem, claim in waiting.items()}
-        ledger.check(itertools.chain(tables.checksums, record.checksums, *names.values()))
-        folders = (ledger.folder / f"{EARLIER}-{number}" for number in itertools.count(1))
+        manifest.check(itertools.chain(tables.checksums, record.checksums, *names.values()))
+        folders = (manifest.folder / f"{EARLIER}-{number}" for number in itertools.count(1))
         earlier = next(folder for folder in folders if not os.path.lexists(folder))
         others = [stem for stem in waiting if stem not in self.claims or self.claims[stem].image != waiting[stem].image]
         if others:
-            ledger.move(itertools.chain(old_tables, *map(names.__getitem__, others)), earlier)
-        ledger.publish(tables)  # first, since Windows may refuse: a spreadsheet holds its file
-        ledger.publish(*(_draft(self._places(stem, True)[0], claim) for stem, claim in waiting.items()), record)
+            manifest.move(itertools.chain(old_tables, *map(names.__getitem__, others)), earlier)
+        manifest.publish(tables)  # first, since Windows may refuse: a spreadsheet holds its file
+        manifest.publish(*(_draft(self._places(stem, True)[0], claim) for stem, claim in waiting.items()), record)
         for stem, claim in waiting.items():
-            ledger.delete(set(self.outputs(stem)) - set(claim.outputs))
-            with explaining_write_errors(ledger.own):
+            manifest.delete(set(self.outputs(stem)) - set(claim.outputs))
+            with explaining_write_errors(manifest.own):
                 self._places(stem, True)[1].replace(self._places(stem, False)[1])
-        ledger.delete(set(old_tables) - {*tables.checksums, *record.checksums})
-        shutil.rmtree(ledger.own / WAITING, ignore_errors=True)
+        manifest.delete(set(old_tables) - {*tables.checksums, *record.checksums})
+        shutil.rmtree(manifest.own / WAITING, ignore_errors=True)
         self._waiting = {}
         return earlier if earlier.exists() else None
 
     def _places(self, stem: str, waits: bool) -> tuple[Path, Path]:
         """Gives the folder of a result's files, and the path of its receipt."""
-        own, name = self.ledger.own, stem + RECEIPT_SUFFIX
-        return (own / WAITING / f"{stem}.files", own / WAITING / name) if waits else (self.ledger.folder, own / name)
+        own, name = self.manifest.own, stem + RECEIPT_SUFFIX
+        return (own / WAITING / f"{stem}.files", own / WAITING / name) if waits else (self.manifest.folder, own / name)
 
     def _source(self, claim: Claim) -> Path:
         return Path(os.path.normpath(self._home / claim.source))

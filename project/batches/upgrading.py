@@ -1,4 +1,4 @@
-"""Enters into the ledger what release 0.1.0, which kept no checksums, wrote in a folder and nobody has changed."""
+"""Enters into the manifest what release 0.1.0, which kept no checksums, wrote in a folder and nobody has changed."""
 
 import json
 from contextlib import suppress
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from treebrush.formats.ledger import checksum
+from treebrush.formats.manifest import checksum
 from treebrush.formats.outputs import state
 from treebrush.project.batches.file_names import RECORD
 from treebrush.project.batches.gathering import gathered_names
@@ -21,16 +21,16 @@ class _OldReceipt:
 
 
 def adopt_old_results(receipts: Receipts) -> None:
-    ledger, names, times = receipts.ledger, [], []
+    manifest, names, times = receipts.manifest, [], []
     for stem, claim in receipts.claims.items():
-        path = ledger.own / (stem + RECEIPT_SUFFIX)
+        path = manifest.own / (stem + RECEIPT_SUFFIX)
         if claim.content is None and (old := read(path, _OldReceipt)):
             outputs = zip(claim.outputs, old.written.split(), strict=False)
-            names += [name for name, written in outputs if state(ledger.folder / name) == written]
+            names += [name for name, written in outputs if state(manifest.folder / name) == written]
             times.append(path.stat().st_mtime)
     if times:
-        names += _old_tables(ledger.folder, max(times))
-    ledger.enter({name: checksum(ledger.folder / name) for name in names if not ledger.is_ours(name)})
+        names += _old_tables(manifest.folder, max(times))
+    manifest.enter({name: checksum(manifest.folder / name) for name in names if not manifest.is_ours(name)})
 
 
 def _old_tables(folder: Path, last_receipt: float) -> list[str]:

@@ -25,25 +25,25 @@ FLOOD_BLUR = 3  # side of the box that keeps noise from pitting a flood
 
 
 @dataclass(frozen=True, eq=False)
-class Patch:
+class Footprint:
     """The pixels of `region` at which `inside` is true."""
 
     region: Region
     inside: Flags
 
 
-def paint(strokes: Strokes, patches: Iterable[Patch], number: int, keep: Collection[int] = ()) -> Strokes:
-    """With the patches given to class `number`, or erased if that is 0. Strokes of the classes in `keep` stay."""
-    for patch in patches:
+def paint(strokes: Strokes, footprints: Iterable[Footprint], number: int, keep: Collection[int] = ()) -> Strokes:
+    """With the footprints given to class `number`, or erased if that is 0. Strokes of the classes in `keep` stay."""
+    for footprint in footprints:
         check_cancelled()
-        labels = strokes.read(patch.region)
-        inside = patch.inside & ~np.isin(labels, list(keep)) if keep else patch.inside
+        labels = strokes.read(footprint.region)
+        inside = footprint.inside & ~np.isin(labels, list(keep)) if keep else footprint.inside
         np.copyto(labels, np.uint16(number), where=inside)
-        strokes = strokes.edited(patch.region, labels)
+        strokes = strokes.edited(footprint.region, labels)
     return strokes
 
 
-def line(start: Point, end: Point, diameter: float, shape: tuple[int, ...]) -> Iterator[Patch]:
+def line(start: Point, end: Point, diameter: float, shape: tuple[int, ...]) -> Iterator[Footprint]:
     """What a round brush covers between the centres of the pixels under two points; it has no gaps."""
     first, last = np.floor(start), np.floor(end)
     # An even brush is centred on a pixel's corner, so that it is as wide as its size says.
@@ -60,16 +60,16 @@ def line(start: Point, end: Point, diameter: float, shape: tuple[int, ...]) -> I
             x = (np.arange(region.left, region.right) - first[1] + shift).astype(np.float32)
             along = np.clip(y * float(dy) + x * float(dx), 0, float(dy * dy + dx * dx))
             along /= max(1.0, float(dy * dy + dx * dx))
-            yield Patch(region, (y - along * float(dy)) ** 2 + (x - along * float(dx)) ** 2 <= radius**2 + 1e-3)
+            yield Footprint(region, (y - along * float(dy)) ** 2 + (x - along * float(dx)) ** 2 <= radius**2 + 1e-3)
 
 
-def polygon(corners: Sequence[Point], shape: tuple[int, ...]) -> Iterator[Patch]:
+def polygon(corners: Sequence[Point], shape: tuple[int, ...]) -> Iterator[Footprint]:
     """The inside of a closed polygon by the even-odd rule, in bands of rows."""
     points = np.array(corners, float)
     if _box(points, shape, 0).size > LARGEST_POLYGON:
         raise InputError(f"This polygon spans over {LARGEST_POLYGON // 10**6} megapixels. Draw a smaller one.")
     for band, inside in filled([points[:, ::-1]], shape):
-        yield Patch(band, inside)
+        yield Footprint(band, inside)
 
 
 def flood_bounds(seed: Point, shape: tuple[int, ...]) -> Region:
@@ -77,7 +77,7 @@ def flood_bounds(seed: Point, shape: tuple[int, ...]) -> Region:
     return _box(np.array([seed]), shape, FLOOD_REACH)
 
 
-def flood(pixels: Array, region: Region, strokes: Strokes, seed: Point, tolerance: Array) -> Patch:
+def flood(pixels: Array, region: Region, strokes: Strokes, seed: Point, tolerance: Array) -> Footprint:
     """The pixels joined to `seed` that look like it, up to any strokes. On a stroke, it is that stroke.
 
     `pixels` (h, w, C) are those of `region`; `tolerance` (C,) is how far each channel may differ.
@@ -98,10 +98,10 @@ def flood(pixels: Array, region: Region, strokes: Strokes, seed: Point, toleranc
             alike = (np.abs(blurred - blurred[row, column]) <= allowed) | (np.abs(values) <= allowed)
             open_ground &= known & alike
     if not open_ground[row, column]:
-        return Patch(region, np.zeros(region.shape, bool))
+        return Footprint(region, np.zeros(region.shape, bool))
     marks = open_ground.astype(np.uint8)
     cv2.floodFill(marks, None, (column, row), (2,), flags=4)
-    return Patch(region, marks == 2)
+    return Footprint(region, marks == 2)
 
 
 def _box(points: Array, shape: tuple[int, ...], margin: int) -> Region:

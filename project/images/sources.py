@@ -13,7 +13,7 @@ from typing import Any
 from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.image import Image
 from treebrush.formats.images import images_at, is_folder, is_zarr, list_images, read_slices, read_source, sidecars_of
-from treebrush.formats.ledger import OWN_FOLDER
+from treebrush.formats.manifest import OWN_FOLDER
 from treebrush.formats.outputs import state
 from treebrush.project.project import ImageEntry
 

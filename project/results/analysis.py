@@ -13,7 +13,7 @@ from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.source import ImageSource
 from treebrush.algorithms.objects.measuring import Measurements, measure
-from treebrush.algorithms.sorting.described import Described, Describer, Example
+from treebrush.algorithms.sorting.described import Describer, Example, ObjectFeatures
 from treebrush.algorithms.sorting.training import Sorting, Trainer
 from treebrush.formats.ground import pixel_stretch
 from treebrush.formats.image import Image, PixelSize
@@ -126,10 +126,10 @@ class Analyser:
 
     def _described(
         self, project: Project, entry: ImageEntry, plane: int, found: Measurements, classes: Sequence[int]
-    ) -> Described:
+    ) -> ObjectFeatures:
         source = self.masks.source(project, entry)
 
-        def describe() -> Described:
+        def describe() -> ObjectFeatures:
             describer = self._memo(
                 ("describer", entry.id, plane), source, lambda: Describer(*self._seen(project, entry, plane))
             )

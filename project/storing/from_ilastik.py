@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from treebrush.algorithms.data.errors import InputError
-from treebrush.formats.strokes import Lane, read_ilastik
+from treebrush.formats.strokes import IlastikImage, read_ilastik
 from treebrush.project.project import ImageEntry, PaintClass, Project
 from treebrush.project.storing.links import in_full
 
@@ -18,7 +18,7 @@ def project_from_ilastik(path: Path) -> Project:
     return Project().with_classes(classes).with_images(map(_entry, theirs.lanes))
 
 
-def _entry(lane: Lane) -> ImageEntry:
+def _entry(lane: IlastikImage) -> ImageEntry:
     options = {"unnamed_pages": "slices" if lane.plane_count > 1 else "channels"}
     options |= {"dataset": lane.dataset} if lane.dataset else {}
     options |= {} if lane.upright else {"orientation": "stored"}

@@ -19,7 +19,7 @@ from treebrush.formats.masks import write_mask
 from treebrush.formats.strokes import read_mask, read_strokes
 from treebrush.formats.units import METRES
 from treebrush.main import main
-from treebrush.project.batches import survey
+from treebrush.project.batches import collecting
 from treebrush.project.models import apply_model, train_model
 from treebrush.project.project import ImageEntry, Project
 from treebrush.project.results.analysis import Analyser
@@ -119,7 +119,7 @@ def test_every_way_to_the_tables_gives_the_grounds_areas(tmp_path, monkeypatch):
     workbench = Workbench()
     (tmp_path / "window").mkdir()
     Exports(Analyser(Masks(lambda work: work(workbench))), Project(images=(entry,)), entry).tables(tmp_path / "window")
-    monkeypatch.setattr(survey, "WHOLE_PIXELS", 0)
+    monkeypatch.setattr(collecting, "WHOLE_PIXELS", 0)
     apply_model(model, [path], tmp_path / "counted")
     for way in ("batch", "command", "window", "counted"):
         table = tmp_path / way / "classes.csv"

@@ -11,7 +11,7 @@ from driving import two_halves
 
 from treebrush.algorithms.data.strokes import Strokes
 from treebrush.gui.batch.dialog import BatchDialog
-from treebrush.project.batches import survey
+from treebrush.project.batches import collecting
 
 PIXELS, TRUTH = two_halves((48, 64))
 STACK = np.stack([PIXELS] * 5)
@@ -79,7 +79,7 @@ def test_a_volume_of_one_class_is_named(user, dialog):
 
 @pytest.mark.parametrize("kind", ["flat", "volume", "frames"])
 def test_an_image_too_large_to_measure_gets_its_shares(user, dialog, monkeypatch, kind):
-    monkeypatch.setattr(survey, "WHOLE_PIXELS", 100)
+    monkeypatch.setattr(collecting, "WHOLE_PIXELS", 100)
     pick(user, dialog, written(user, kind))
     assert run(user, dialog) == "Finished: 1 segmented, 1 flagged." and "Mean shares" in dialog.summary.text()
 

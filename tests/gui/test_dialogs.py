@@ -82,7 +82,7 @@ def test_enter_and_escape_never_destroy_and_every_button_is_described(parent, an
 
 
 def test_each_item_gets_its_choice(parent):
-    items = [dialogs.Item(QPixmap(), f"<b>{at}", "", [(QIcon(), "a"), (QIcon(), "b")], 1) for at in range(3)]
+    items = [dialogs.ChoiceRow(QPixmap(), f"<b>{at}", "", [(QIcon(), "a"), (QIcon(), "b")], 1) for at in range(3)]
 
     def change(dialog):
         QTest.keyClick(dialog.findChildren(QComboBox)[1], Qt.Key.Key_Up)

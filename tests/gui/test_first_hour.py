@@ -21,7 +21,7 @@ from treebrush.gui.panels.smoothing import SmoothingPanel
 from treebrush.gui.panels.status import Status
 from treebrush.gui.tools.brush import BrushSize
 from treebrush.gui.widgets.charts import log_ticks
-from treebrush.gui.widgets.object_table import ObjectTable
+from treebrush.gui.widgets.object_table import ObjectTableView
 from treebrush.gui.words import shortened
 
 
@@ -207,7 +207,7 @@ def test_the_tab_and_what_is_unfolded_are_remembered(user):
 
 @pytest.mark.parametrize("scale", [1e-6, 1e-3, 1, 1e5, 1e9])
 def test_no_number_in_the_object_table_is_cut_short(qtbot, scale):
-    qtbot.addWidget(table := ObjectTable())
+    qtbot.addWidget(table := ObjectTableView())
     areas = scale * np.geomspace(0.1234, 98765, 40)
     table.show_objects({"object": np.arange(40) * 2000, "area": areas, "orientation": -areas}, np.arange(40), "m")
     for at in range(3):

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QLabel
 
 from treebrush.gui.actions.opening import open_paths
 from treebrush.gui.panels.matching import Matcher
-from treebrush.project.images import likeness
+from treebrush.project.images import similarity
 
 TONES = (40, 200, 120, 40, 200, 40)
 
@@ -76,7 +76,7 @@ def test_nothing_to_compare_is_said(user):
 
 def test_many_images_are_read_once_with_progress(user, monkeypatch):
     _, matcher = open_tones(user, (40, 200) * 20 + (120,))
-    shares, read = [], likeness.open_source
+    shares, read = [], similarity.open_source
 
     jobs = user.session.tasks.running
 
@@ -84,7 +84,7 @@ def test_many_images_are_read_once_with_progress(user, monkeypatch):
         shares.append(next(iter(jobs)).share_done)
         return read(entry)
 
-    monkeypatch.setattr(likeness, "open_source", watched)
+    monkeypatch.setattr(similarity, "open_source", watched)
     user.choose("Which should I paint?")
     assert 120 in tones_in(matcher.strip)[: len(matcher.strip.badges)]
     user.choose("Find similar")

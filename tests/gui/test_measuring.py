@@ -18,7 +18,7 @@ from treebrush.algorithms.tiles import tiling
 from treebrush.gui.panels.measuring import MeasurePanel
 from treebrush.gui.panels.sorting import SortPanel
 from treebrush.gui.state import analysis
-from treebrush.gui.widgets.object_table import ObjectModel, ObjectTable, number_text
+from treebrush.gui.widgets.object_table import ObjectModel, ObjectTableView, number_text
 from treebrush.project.project import ImageEntry, PaintClass, Project
 from treebrush.project.results.analysis import Analyser
 from treebrush.project.results.masking import Masks
@@ -127,7 +127,7 @@ def test_selected_rows_are_copied_in_the_order_shown(user):
 
 @pytest.mark.parametrize(("locale", "number"), [("en_US", "-1234.56789"), ("de_DE", "-1234,56789")])
 def test_a_spreadsheet_takes_copied_names_as_text_and_numbers_as_numbers(qtbot, locale, number):
-    qtbot.addWidget(table := ObjectTable())
+    qtbot.addWidget(table := ObjectTableView())
     table.setLocale(QLocale(locale))
     names = np.array(["=1+1", "a.b\t=2\n=3"], object)
     table.show_objects({"class_name": names, "tilt": np.array([-1234.56789, np.nan])}, np.arange(2), "µm")
@@ -142,7 +142,7 @@ def test_the_table_of_50_000_objects_makes_only_the_cells_in_sight(qtbot, monkey
     )
     counted, count = [], ObjectModel.rowCount
     monkeypatch.setattr(ObjectModel, "rowCount", lambda *arguments: counted.append(1) or count(*arguments))
-    qtbot.addWidget(table := ObjectTable())
+    qtbot.addWidget(table := ObjectTableView())
     table.show_objects({"object": np.arange(1, 50_001), "area": areas}, np.arange(50_000), "µm")
     table.show()
     for _ in range(2):

@@ -21,7 +21,7 @@ from PySide6.QtTest import QAbstractItemModelTester, QTest
 from PySide6.QtWidgets import QApplication, QDialog, QDockWidget, QWidget
 
 from treebrush.gui.panels.thumbnails import Entries
-from treebrush.gui.widgets.object_table import ObjectTable
+from treebrush.gui.widgets.object_table import ObjectTableView
 
 Phase = Qt.ScrollPhase
 # As Qt names them: Ctrl is Command and Alt is Option.
@@ -162,7 +162,7 @@ def test_no_field_catches_a_file_that_is_dropped_on_the_window(user):
 
 
 def test_our_item_models_pass_qts_own_tester(user, qtlog):
-    table, entries = user.window.findChild(ObjectTable), user.window.findChild(Entries)
+    table, entries = user.window.findChild(ObjectTableView), user.window.findChild(Entries)
     mode = QAbstractItemModelTester.FailureReportingMode.Warning
     for model in (table.objects, entries):
         QAbstractItemModelTester(model, mode, model)

@@ -7,7 +7,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from treebrush.algorithms.clustering import METHODS, suggestion
 from treebrush.algorithms.clustering.bands import without_bands
-from treebrush.algorithms.clustering.grid import Grid
+from treebrush.algorithms.clustering.grid import FeatureGrid
 from treebrush.algorithms.clustering.suggestion import suggest_classes
 from treebrush.algorithms.compute.threads import Cancelled, cancellable, limit_threads
 from treebrush.algorithms.data.errors import InputError
@@ -57,7 +57,7 @@ def test_a_strong_edge_is_no_region(side):
 
 
 def test_a_thin_region_dissolves_into_its_like_unless_it_is_of_its_own_kind():
-    grid, rows = Grid(np.ones((64, 64), bool), 8), np.arange(64 * 64) // 64
+    grid, rows = FeatureGrid(np.ones((64, 64), bool), 8), np.arange(64 * 64) // 64
     labels, halves = np.digitize(rows, [28, 34]), rows >= 32
     features = (2 * halves[:, None] + 0.1 * noise(64 * 64, 3)).astype(np.float32)
     assert_array_equal(without_bands(grid, features, labels), halves)

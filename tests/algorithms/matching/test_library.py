@@ -10,7 +10,7 @@ from treebrush.algorithms.matching import library as module
 from treebrush.algorithms.matching.centres import reduce
 from treebrush.algorithms.matching.enumeration import directed
 from treebrush.algorithms.matching.library import Library
-from treebrush.algorithms.matching.options import BRIGHTNESS, MEASURES, Options
+from treebrush.algorithms.matching.options import BRIGHTNESS, MEASURES, MatchOptions
 from treebrush.algorithms.matching.thumbnails import thumbnail
 from treebrush.algorithms.studies.mosaics import look_alikes
 from treebrush.cli.references import labelled_files, read_thumbnails
@@ -47,7 +47,7 @@ def test_the_measures_are_the_papers_formulas():
         "l1": np.abs(query.astype(int) - reference).mean(),
     }
     for measure in MEASURES:
-        match = library_of([reference], None, Options(measure)).match(thumbnail(query))
+        match = library_of([reference], None, MatchOptions(measure)).match(thumbnail(query))
         assert match.distance == pytest.approx(expected[measure], rel=1e-4)
 
 
@@ -104,7 +104,7 @@ def test_each_centre_has_the_least_summed_discrepancy_in_its_cluster():
 @pytest.mark.parametrize("reduced", [False, True])
 def test_new_views_get_their_label_from_few_checks(patterns, measure, reduced):
     references, labels, queries = patterns
-    library = library_of(references, labels, Options(measure), reduced=reduced)
+    library = library_of(references, labels, MatchOptions(measure), reduced=reduced)
     matches = [library.match(thumbnail(query)) for query in queries]
     assert np.mean([match.label == label for match, label in zip(matches, labels, strict=True)]) > 0.92
     assert all(labels[match.reference] == match.label for match in matches)
@@ -135,7 +135,7 @@ def test_depth_colour_and_size_do_not_change_the_label(patterns):
 def test_evening_out_the_brightness_undoes_a_change_of_light(patterns):
     references = [image // 2 for image in patterns[0][::4]]
     for brightness in BRIGHTNESS[1:]:
-        library = library_of(references, None, Options(brightness=brightness))
+        library = library_of(references, None, MatchOptions(brightness=brightness))
         assert [library.match(thumbnail(each + 90), "exhaustive").reference for each in references] == list(range(30))
 
 
@@ -145,7 +145,7 @@ def test_evening_out_the_brightness_undoes_a_change_of_light(patterns):
     "image", [np.ones((1, 1)), np.zeros((30, 2), np.uint8), np.full((8, 8), np.nan), np.eye(9) > 0]
 )
 def test_a_single_awkward_reference_matches_itself(measure, brightness, image):
-    match = library_of([image], ["only"], Options(measure, brightness), reduced=True).match(thumbnail(image))
+    match = library_of([image], ["only"], MatchOptions(measure, brightness), reduced=True).match(thumbnail(image))
     assert (match.label, match.checked, match.close) == ("only", 1, True)
     assert np.isfinite(match.distance)
 
@@ -175,8 +175,8 @@ def test_a_large_library_makes_its_table_only_when_that_pays(patterns, monkeypat
         (lambda: Library([np.eye(4)], ["a"]), "thumbnails"),
         (lambda: library_of([np.eye(4)]).match(np.eye(4)), "thumbnails"),
         (lambda: thumbnail(np.eye(4, dtype=complex)), "real numbers"),
-        (lambda: Options("l2"), "measure must be"),
-        (lambda: Options(grid=0), "grid must be"),
+        (lambda: MatchOptions("l2"), "measure must be"),
+        (lambda: MatchOptions(grid=0), "grid must be"),
         (lambda: thumbnail(np.zeros(5)), "An image is"),
         (lambda: library_of([np.eye(4)], threshold=np.nan), "threshold must be"),
         (lambda: library_of([np.eye(4)]).match(thumbnail(np.eye(4)), batch=0), "at least one"),

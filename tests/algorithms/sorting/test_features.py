@@ -17,7 +17,7 @@ from treebrush.algorithms.sorting.catalogue import (
     feature_name,
 )
 from treebrush.algorithms.sorting.features import KNEE, compute_features
-from treebrush.algorithms.sorting.functionals import ANGLES, SIDE, Circus, Outline, Tone
+from treebrush.algorithms.sorting.functionals import ANGLES, SIDE, CircusFunctional, ShapeFunctional, TextureFunctional
 from treebrush.algorithms.sorting.specimens import Specimens
 from treebrush.algorithms.sorting.trace import PATCH, triple_features
 
@@ -47,7 +47,7 @@ def along(code, f, w):
     def mean(values, weights=w):
         return (values * weights).sum(-1) / (weights.sum(-1) + 0.05)
 
-    if isinstance(code, Outline):
+    if isinstance(code, ShapeFunctional):
         level = np.minimum(np.maximum.accumulate(f, -1), np.maximum.accumulate(f[..., ::-1], -1)[..., ::-1])
         return {
             "INTEGRAL": f.mean(-1),
@@ -95,9 +95,9 @@ def test_every_triple_feature_equals_its_definition(view):
     inside = np.hypot(t, offset) <= SIDE / 2
     w = map_coordinates(cover[..., 5], [places.imag, places.real], order=1, mode="nearest")
     f = w if tones is None else map_coordinates(tones[..., 5], [places.imag, places.real], order=1) / w
-    f, w, kind = f * inside, w * inside, Outline if tones is None else Tone
+    f, w, kind = f * inside, w * inside, ShapeFunctional if tones is None else TextureFunctional
     traces = {code: along(code, f, w) for code in kind}
-    expected = [around(along(kind(p), traces[t], w.sum(-1))) for t, p, _ in triples[:: len(Circus)]]
+    expected = [around(along(kind(p), traces[t], w.sum(-1))) for t, p, _ in triples[:: len(CircusFunctional)]]
     assert_allclose(found, np.ravel(expected), rtol=2e-3, atol=2e-3)
 
 

@@ -15,7 +15,7 @@ from treebrush.algorithms.sorting.described import Describer, Example
 from treebrush.algorithms.sorting.selection import METHODS, Selection
 from treebrush.algorithms.sorting.sorter import Sorter
 from treebrush.algorithms.sorting.training import Trainer
-from treebrush.algorithms.studies.sheets import shape_sheet, texture_sheet
+from treebrush.algorithms.studies.synthetic_objects import synthetic_shapes, synthetic_textures
 
 NAMES = ("globule", "needle", "crescent")
 every_method = pytest.mark.parametrize("method", METHODS)
@@ -41,7 +41,7 @@ def left_to_right(kinds, mask):
 
 @pytest.fixture(scope="module")
 def sheet():
-    return shape_sheet(1, 12, NAMES)
+    return synthetic_shapes(1, 12, NAMES)
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +50,7 @@ def sorter(sheet):
 
 
 @every_method
-@pytest.mark.parametrize("make", [shape_sheet, texture_sheet])
+@pytest.mark.parametrize("make", [synthetic_shapes, synthetic_textures])
 def test_five_examples_sort_this_image_and_the_next(make, method):
     first, second = make(2, 14), make(3, 7)
     sorting = trainer_of(first).sort([first.clicks(5)], Selection(method))
@@ -131,7 +131,7 @@ def test_only_the_chosen_classes_are_sorted():
 
 
 def test_examples_come_from_several_images(sheet):
-    other = shape_sheet(2, 5, NAMES)
+    other = synthetic_shapes(2, 5, NAMES)
     here, there = [c for c in sheet.clicks(4) if c[2] == 1], [c for c in other.clicks(4) if c[2] > 1]
     sorting = trainer_of(sheet, other, sheet).sort([here, there, []])
     assert_array_equal(np.concatenate(sorting.kinds), np.concatenate([sheet.kinds, other.kinds, sheet.kinds]))
@@ -213,7 +213,7 @@ def test_a_damaged_description_is_refused(sorter):
 
 
 def test_a_sorter_of_textures_needs_an_image_like_its_own():
-    sheet = texture_sheet(0, 3)
+    sheet = synthetic_textures(0, 3)
     sorter = trainer_of(sheet).sort([sheet.clicks(2)]).sorter
     for image, message in ((None, "no image"), (np.dstack([sheet.image] * 3), "has 3")):
         with pytest.raises(InputError, match=message):

@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from treebrush.algorithms.studies import STUDIES
-from treebrush.algorithms.studies.examples import Examples
+from treebrush.algorithms.studies.examples import LabelledImages
 from treebrush.algorithms.studies.fisenko import adjusted_rand
 
 
@@ -19,7 +19,7 @@ def test_the_adjusted_rand_index_is_scikit_learns():
 
 def test_no_pass_raises_the_error_and_the_first_lowers_it_most():
     noise = np.random.default_rng(0).normal(120, 9, (60, 60, 3)).astype(np.uint8)
-    drops = -np.diff(outputs("colour-steps", Examples([noise], ["noise"]))["passes"].series[0].values)
+    drops = -np.diff(outputs("colour-steps", LabelledImages([noise], ["noise"]))["passes"].series[0].values)
     assert drops.min() >= -1e-6
     assert drops[0] > drops[1:].max()
 

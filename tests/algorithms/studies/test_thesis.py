@@ -3,11 +3,11 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from treebrush.algorithms.studies import STUDIES, laboratory
+from treebrush.algorithms.data.plots import Pictures, Plot
+from treebrush.algorithms.studies import STUDIES, experiments
 from treebrush.algorithms.studies.comparisons import t_tests
+from treebrush.algorithms.studies.experiments import validate_on_grid, validation_errors
 from treebrush.algorithms.studies.images import UNSUITABLE_KINDS, model_image, unsuitable_image
-from treebrush.algorithms.studies.laboratory import validate_on_grid, validation_errors
-from treebrush.algorithms.studies.outputs import Pictures, Plot
 from treebrush.algorithms.tuning.schemes import SCHEMES
 
 THESIS = [name for name, study in STUDIES.items() if study.module in ("curves", "comparisons", "validation")]
@@ -16,11 +16,11 @@ THESIS = [name for name, study in STUDIES.items() if study.module in ("curves", 
 @pytest.fixture(scope="module")
 def outputs():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(laboratory, "QUICK_IMAGES", 3)
-        patch.setattr(laboratory, "QUICK_SIDE", 40)
-        laboratory.model_trials.cache_clear()
+        patch.setattr(experiments, "QUICK_IMAGES", 3)
+        patch.setattr(experiments, "QUICK_SIDE", 40)
+        experiments.model_cases.cache_clear()
         yield {f"{name}-{each.name}": each for name in THESIS for each in STUDIES[name].run(quick=True) if each}
-    laboratory.model_trials.cache_clear()
+    experiments.model_cases.cache_clear()
 
 
 def values(plot):

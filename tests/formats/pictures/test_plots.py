@@ -1,7 +1,7 @@
 import numpy as np
 from PIL import Image
 
-from treebrush.algorithms.studies.outputs import Pictures, Plot, Series
+from treebrush.algorithms.data.plots import Pictures, Plot, Series
 from treebrush.formats.pictures.plots import draw_plot, write_figure
 
 SERIES = [Series("first", [3, 2]), Series("second", [5, 1])]

@@ -24,7 +24,7 @@ from treebrush.formats.image import Image, PixelSize
 from treebrush.formats.images import read_image
 from treebrush.formats.model_file import Exclusion
 from treebrush.formats.strokes import read_mask
-from treebrush.project.batches import batch, survey
+from treebrush.project.batches import batch, collecting
 from treebrush.project.batches.batch import Batch
 from treebrush.project.images.sources import entries_for
 from treebrush.project.models import Options, apply_model, predict, read_model, train_model, write_model
@@ -194,7 +194,7 @@ def test_stacks_keep_their_axes_and_volumes_get_tables_of_their_own(model, tmp_p
 
 
 def test_a_mask_too_large_to_hold_still_gets_its_fractions(model, tmp_path, monkeypatch):
-    monkeypatch.setattr(survey, "WHOLE_PIXELS", 100)
+    monkeypatch.setattr(collecting, "WHOLE_PIXELS", 100)
     (outcome,) = apply_model(model, [saved(tmp_path / "a.png", PIXELS)], tmp_path / "out")
     assert "Too large" in outcome.messages[0]
     assert float(rows(tmp_path / "out/classes.csv")[0]["area_fraction"]) == pytest.approx(
@@ -203,7 +203,7 @@ def test_a_mask_too_large_to_hold_still_gets_its_fractions(model, tmp_path, monk
 
 
 def test_a_series_too_large_to_hold_still_gets_each_frames_fractions(model, tmp_path, monkeypatch):
-    monkeypatch.setattr(survey, "WHOLE_PIXELS", 100)
+    monkeypatch.setattr(collecting, "WHOLE_PIXELS", 100)
     movie = photographed(blobs((3, 2, 40, 48), size=3))
     tifffile.imwrite(tmp_path / "movie.tif", movie, imagej=True, metadata={"axes": "TZYX"})
     (outcome,) = apply_model(model, [tmp_path / "movie.tif"], tmp_path / "out")

@@ -17,7 +17,7 @@ from numpy.testing import assert_array_equal
 from specimens import blobs, loaded, photographed, saved
 
 from treebrush.algorithms import InputError, Settings
-from treebrush.formats.ledger import Ledger
+from treebrush.formats.manifest import Manifest
 from treebrush.formats.outputs import state
 from treebrush.formats.packing import pack
 from treebrush.project.batches.batch import Batch
@@ -173,8 +173,8 @@ def test_a_second_run_in_the_folder_is_refused_until_the_first_ends_or_is_killed
     with pytest.raises(InputError, match="Another run"):
         apply_model(other, inputs, out)
     list(steps)
-    code = "import sys, pathlib, treebrush.formats.ledger as m\n"
-    code += "with m.locked_ledger(pathlib.Path(sys.argv[1])) as ledger: print(ledger.new_folder(), flush=True); input()"
+    code = "import sys, pathlib, treebrush.formats.manifest as m\n"
+    code += "with m.locked_manifest(pathlib.Path(sys.argv[1])) as held: print(held.new_folder(), flush=True); input()"
     with subprocess.Popen([sys.executable, "-c", code, out], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as first:
         draft = Path(first.stdout.readline().decode().strip())
         with pytest.raises(InputError, match="Another run"):
@@ -208,12 +208,12 @@ def test_a_run_that_dies_at_any_rename_loses_nothing_and_can_be_finished(model, 
     assert last > 10
 
 
-def test_a_ledger_that_a_crash_cut_short_loses_only_its_last_line(model, inputs, out):
+def test_a_manifest_that_a_crash_cut_short_loses_only_its_last_line(model, inputs, out):
     apply_model(model, inputs[:1], out)
-    with (out / ".receipts/ledger.jsonl").open("a") as file:
+    with (out / ".receipts/manifest.jsonl").open("a") as file:
         file.write('\n["1.png", "12')
     apply_model(model, inputs, out)
-    assert all(map(Ledger(out).is_ours, contents(out)))
+    assert all(map(Manifest(out).is_ours, contents(out)))
 
 
 @dataclass

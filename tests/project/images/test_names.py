@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from treebrush.algorithms.data.errors import InputError
-from treebrush.formats.ledger import Ledger
+from treebrush.formats.manifest import Manifest
 from treebrush.project.batches.receipts import Receipts
 from treebrush.project.images.names import images_of
 from treebrush.project.project import ImageEntry
@@ -41,5 +41,5 @@ def test_an_order_that_a_name_contradicts_is_refused():
 
 def test_masks_get_stems_that_differ_on_windows_and_macos_too(tmp_path):
     sources = [tmp_path / f"{at}/{stem}.png" for at, stem in enumerate((COMPOSED, DECOMPOSED, COMPOSED.upper()))]
-    stems = Receipts(Ledger(tmp_path)).stems(list(map(ImageEntry, sources)))
+    stems = Receipts(Manifest(tmp_path)).stems(list(map(ImageEntry, sources)))
     assert stems == [COMPOSED, f"{DECOMPOSED}_2", f"{COMPOSED.upper()}_3"]

@@ -8,7 +8,7 @@ import numpy as np
 from treebrush.algorithms.compute.threads import parallel_map, spans
 from treebrush.algorithms.data.arrays import Array, Floats
 from treebrush.algorithms.matching.measures import describe, discrepancies, query_entropy
-from treebrush.algorithms.matching.options import Options
+from treebrush.algorithms.matching.options import MatchOptions
 from treebrush.algorithms.matching.thumbnails import GreyScale, Thumbnail
 
 QUERIES_PER_JOB = 16  # few enough to stay in the cache while the references stream past
@@ -16,8 +16,8 @@ ROWS_PER_JOB = 1024
 
 
 @dataclass(frozen=True, eq=False)
-class Described:
-    """Some images, a row each."""
+class DescriptorTable:
+    """The descriptors of some images, with one row for each."""
 
     measure: str
     queries: Floats
@@ -25,7 +25,7 @@ class Described:
     references: Floats
 
     @classmethod
-    def of(cls, thumbnails: Sequence[Thumbnail], scale: GreyScale, options: Options) -> "Described":
+    def of(cls, thumbnails: Sequence[Thumbnail], scale: GreyScale, options: MatchOptions) -> "DescriptorTable":
         each = parallel_map(lambda small: describe(scale.levels(small), options), thumbnails)
         queries = np.stack([descriptor.query for descriptor in each])
         entropies = np.array([query_entropy(query, options.measure) for query in queries], np.float32)
@@ -35,11 +35,11 @@ class Described:
     def __len__(self) -> int:
         return len(self.queries)
 
-    def __getitem__(self, rows: Array | slice) -> "Described":
-        return Described(self.measure, self.queries[rows], self.entropies[rows], self.references[rows])
+    def __getitem__(self, rows: Array | slice) -> "DescriptorTable":
+        return DescriptorTable(self.measure, self.queries[rows], self.entropies[rows], self.references[rows])
 
-    def to(self, others: "Described", rows: Array | None = None) -> Floats:
-        """ρ(X/Y) for each X here (rows) and each Y in `others` (columns), or in these rows of it."""
+    def to(self, others: "DescriptorTable", rows: Array | None = None) -> Floats:
+        """Return ρ(X/Y) for each X here (rows) and each Y in `others` (columns), or in these rows of it."""
         rows = np.arange(len(others)) if rows is None else rows
         divergence = self.measure == "kl"
         if len(rows) == 1 or (len(self) <= QUERIES_PER_JOB and len(rows) <= ROWS_PER_JOB):

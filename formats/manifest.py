@@ -18,7 +18,7 @@ from treebrush.formats.atomic import check_target, explaining_write_errors, sync
 from treebrush.formats.outputs import output_folder
 
 OWN_FOLDER = ".receipts"
-LEDGER, LOCK, DRAFTS = "ledger.jsonl", "lock", "drafts"
+MANIFEST, LOCK, DRAFTS = "manifest.jsonl", "lock", "drafts"
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,13 @@ class Draft:
         return cls(folder, {path.relative_to(folder).as_posix(): checksum(path) for path in _results_in(folder)})
 
 
-class Ledger:
-    """The checksum of every file that was put into the folder. Any thread may call; `locked_ledger` makes one."""
+class Manifest:
+    """The checksum of every file that was put into the folder. Any thread may call; `locked_manifest` makes one."""
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.own, self._guard = folder, folder / OWN_FOLDER, threading.Lock()
         self._written: defaultdict[str, set[str]] = defaultdict(set)
-        for line in (self.own / LEDGER).read_bytes().splitlines() if (self.own / LEDGER).exists() else ():
+        for line in (self.own / MANIFEST).read_bytes().splitlines() if (self.own / MANIFEST).exists() else ():
             with suppress(ValueError, TypeError):  # a line that a crash cut short
                 name, written = json.loads(line)
                 self._written[name].add(written)
@@ -74,9 +74,9 @@ class Ledger:
         if not checksums:
             return
         with self._guard, explaining_write_errors(self.folder):
-            with (self.own / LEDGER).open("a", encoding="ascii") as file:
+            with (self.own / MANIFEST).open("a", encoding="ascii") as file:
                 file.writelines(f"\n{json.dumps(entry)}" for entry in checksums.items())
-            sync(self.own / LEDGER)
+            sync(self.own / MANIFEST)
             if not self._written:
                 sync_folder(self.own)
             for name, written in checksums.items():
@@ -114,7 +114,7 @@ class Ledger:
 
 
 @contextmanager
-def locked_ledger(folder: Path) -> Iterator[Ledger]:
+def locked_manifest(folder: Path) -> Iterator[Manifest]:
     """Keeps other runs out of the folder until the block or the process ends. Without results, nothing is left."""
     from filelock import FileLock, Timeout
 
@@ -130,7 +130,7 @@ def locked_ledger(folder: Path) -> Iterator[Ledger]:
                     f"Another run is writing into {folder}. Wait for it, or choose another folder."
                 ) from None
         try:
-            yield Ledger(folder)
+            yield Manifest(folder)
         finally:
             shutil.rmtree(own / DRAFTS, ignore_errors=True)  # with those of a run that was killed
             lock.release()

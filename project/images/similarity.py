@@ -13,7 +13,7 @@ from treebrush.project.project import ImageEntry
 IMAGES_PER_STEP = 8
 
 
-class Likeness:
+class ImageSimilarity:
     """Images are named by their ids. Those that cannot be read are left out."""
 
     def __init__(self, entries: Sequence[ImageEntry], progress: Callable[[float], object]) -> None:

@@ -14,7 +14,7 @@ from treebrush.algorithms.objects.runs import Runs
 from treebrush.algorithms.quality.familiarity import STRANGE_SHARE
 from treebrush.formats.ground import pixel_stretch
 from treebrush.formats.image import Image
-from treebrush.formats.pictures.contact_sheet import SIDE, Thumbnail, thumbnail
+from treebrush.formats.pictures.contact_sheet import SIDE, OverlayThumbnail, thumbnail
 from treebrush.formats.tables.reports import Report, measure_mask, spacing_of
 from treebrush.project.batches.applying import Application
 from treebrush.project.images.names import listed
@@ -28,7 +28,7 @@ SHOWN_PERCENTILES = 0.5, 99.5
 AXIS_WORDS = {"T": "frame", "Z": "slice"}
 
 
-class Survey:
+class ResultCollector:
     def __init__(self, application: Application, image: Image, label: str) -> None:
         self._application, self._image, self._label = application, image, label
         self._pixels, self._seen = image.planes * math.prod(image.shape), 0
@@ -129,7 +129,7 @@ class Survey:
             else measured.reports
         )
 
-    def thumbnail(self) -> Thumbnail:
+    def thumbnail(self) -> OverlayThumbnail:
         picture = _rendering(self._image.read(self._view, self._shown), self._image.is_rgb)
         return thumbnail(self._label, picture, self._small, self._application.saved.legend, " ".join(self.warnings()))
 

@@ -1,4 +1,4 @@
-"""The model images with all that has been measured on them, so that the thesis's studies share their work."""
+"""The model images with their measured errors, which the thesis's studies share."""
 
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field
@@ -38,15 +38,15 @@ IMAGES_PER_THREAD = 5  # between two reports of progress
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
-    """One image. Every error is in per cent, and none is computed twice."""
+class ScoredImage:
+    """A model image that remembers the error of each setting tried on it. Errors are in per cent."""
 
     image: ModelImage
     _curves: dict[Settings, Array] = field(default_factory=dict)
     _trws_errors: dict[float, float] = field(default_factory=dict)
 
     def curves(self, candidates: Sequence[Settings]) -> list[Array]:
-        """Each candidate's error before and after each repetition, until its labels settle."""
+        """Return each candidate's error before and after each repetition, until its labels settle."""
         # Candidates of like q settle together, so none keeps its lanes' neighbours waiting.
         new = [candidate for candidate in dict.fromkeys(candidates) if candidate not in self._curves]
         new.sort(key=lambda candidate: np.dot(candidate.graph_weights, candidate.graph_smoothing))
@@ -66,7 +66,7 @@ class Trial:
         return last.settings
 
     def trws_errors(self) -> list[float]:
-        """One for each of `TRWS_SMOOTHINGS`."""
+        """Return TRW-S's error at each of `TRWS_SMOOTHINGS`."""
         for smoothing in set(TRWS_SMOOTHINGS).difference(self._trws_errors):
             for iteration in trws(self.image.posteriors, smoothing):
                 self._trws_errors[smoothing] = self.image.error_of(iteration.labels)
@@ -74,22 +74,24 @@ class Trial:
 
 
 @cache
-def model_trials(quick: bool) -> tuple[Trial, ...]:
+def model_cases(quick: bool) -> tuple[ScoredImage, ...]:
     count, side = (QUICK_IMAGES, QUICK_SIDE) if quick else (IMAGES, SIDE)
-    return tuple(Trial(model_image(seed, side)) for seed in range(count))
+    return tuple(ScoredImage(model_image(seed, side)) for seed in range(count))
 
 
-def measure(trials: Sequence[Trial], work: Callable[[Trial], Measured]) -> Generator[None, None, list[Measured]]:
-    """`work` on each trial, over the cores, yielding once for each. Use as `results = yield from measure(...)`."""
+def measure(
+    cases: Sequence[ScoredImage], work: Callable[[ScoredImage], Measured]
+) -> Generator[None, None, list[Measured]]:
+    """Run `work` on each case, over the cores, yielding once for each: `results = yield from measure(...)`."""
     results = []
-    for start, stop in spans(len(trials), IMAGES_PER_THREAD * thread_count()):
-        results += parallel_map(work, trials[start:stop])
+    for start, stop in spans(len(cases), IMAGES_PER_THREAD * thread_count()):
+        results += parallel_map(work, cases[start:stop])
         yield from [None] * (stop - start)
     return results
 
 
-def independent_baseline(trials: Sequence[Trial]) -> tuple[str, float]:
-    return INDEPENDENT, float(np.mean([trial.image.independent_error for trial in trials]))
+def independent_baseline(cases: Sequence[ScoredImage]) -> tuple[str, float]:
+    return INDEPENDENT, float(np.mean([case.image.independent_error for case in cases]))
 
 
 def validation_errors(errors: Array) -> Array:
@@ -101,5 +103,5 @@ def validation_errors(errors: Array) -> Array:
 
 
 def validate_on_grid(errors: Array) -> Array:
-    """`validation_errors` for one parameter, from `errors[image, value]`: each image picks its own best value."""
+    """Validate one parameter from `errors[image, value]`, where each image picks its own best value."""
     return validation_errors(errors[:, errors.argmin(axis=1)])

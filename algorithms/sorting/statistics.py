@@ -1,4 +1,4 @@
-"""How the features vary among the objects at large, clicked or not."""
+"""The features' means, deviations and covariance over a sample of all the objects, clicked or not."""
 
 import math
 from collections.abc import Sequence
@@ -8,13 +8,13 @@ import numpy as np
 
 from treebrush.algorithms.data.arrays import Array, Floats
 from treebrush.algorithms.sorting.catalogue import FIRST_INTENSITY, Family, families
-from treebrush.algorithms.sorting.described import Described
+from treebrush.algorithms.sorting.described import ObjectFeatures
 from treebrush.algorithms.sorting.selection import Expansion
 from treebrush.algorithms.sorting.sorter import centred
 
-POOL = 512  # the most objects, specks aside, from which the deviations and the covariance are taken
+SAMPLE_OBJECTS = 512  # the most objects, specks aside, from which the deviations and the covariance are taken
 
-# Specks have no shape or texture to speak of, yet may be the most numerous, so the pool takes only a few.
+# Specks have no shape or texture to speak of, yet may be the most numerous, so the sample takes only a few.
 SPECK = 16  # pixels
 SPECKS_PER_OBJECT = 1 / 16
 FEWEST_OBJECTS = 8  # with fewer than this, the specks are what is being sorted
@@ -27,8 +27,8 @@ LEAST_RELATIVE_DEVIATION = 1e-6  # of an intensity
 PLAIN_FAMILY_WORTH = 256
 
 
-class Pool:
-    def __init__(self, images: Sequence[Described]) -> None:
+class FeatureStatistics:
+    def __init__(self, images: Sequence[ObjectFeatures]) -> None:
         self._values = _sample(images)
         known = np.maximum(1, np.count_nonzero(~np.isnan(self._values), axis=0))
         self.centres = np.nansum(self._values, axis=0, dtype=np.float64) / known
@@ -49,12 +49,14 @@ class Pool:
         return Expansion.of(self.standardise(self._values) * self.worth)
 
 
-def _sample(images: Sequence[Described]) -> Floats:
-    """The features of objects taken at even steps through their order by size."""
+def _sample(images: Sequence[ObjectFeatures]) -> Floats:
+    """Return the features of objects taken at even steps through their order by size."""
     pixels = np.concatenate([image.specimens.measurements.objects.pixels[image.specimens.rows] for image in images])
     specks, objects = np.split(np.argsort(pixels, kind="stable"), [np.count_nonzero(pixels < SPECK)])
-    objects = _spread(objects, POOL)
-    specks = _spread(specks, POOL if len(objects) < FEWEST_OBJECTS else math.ceil(len(objects) * SPECKS_PER_OBJECT))
+    objects = _spread(objects, SAMPLE_OBJECTS)
+    specks = _spread(
+        specks, SAMPLE_OBJECTS if len(objects) < FEWEST_OBJECTS else math.ceil(len(objects) * SPECKS_PER_OBJECT)
+    )
     chosen = np.zeros(len(pixels), bool)
     chosen[specks] = chosen[objects] = True
     parts = np.split(chosen, np.cumsum([len(image.values) for image in images])[:-1])

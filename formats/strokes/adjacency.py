@@ -12,7 +12,7 @@ MANY_SHADES, PICTURE_SHARE = 64, 0.25
 
 
 @dataclass(frozen=True)
-class Census:
+class ValueAdjacency:
     """The distinct values of the painted pixels."""
 
     where: Array  # flat indices of the painted pixels
@@ -24,7 +24,7 @@ class Census:
     is_picture: bool
 
     @classmethod
-    def of(cls, codes: Labels) -> "Census":
+    def of(cls, codes: Labels) -> "ValueAdjacency":
         """Of (H, W) values, 0 where unpainted."""
         where = np.flatnonzero(codes != 0)
         own = codes.ravel()[where]
