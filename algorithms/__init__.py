@@ -1,20 +1,6 @@
 """Arrays in, arrays out: no Qt and no files."""
 
-from typing import TYPE_CHECKING, Any
+import lazy_loader
 
-from treebrush.algorithms.data.errors import InputError
-from treebrush.algorithms.data.settings import Settings
-
-if TYPE_CHECKING:
-    from treebrush.algorithms.segmenter import Segmenter
-
-__all__ = ["InputError", "Segmenter", "Settings"]
-
-
-def __getattr__(name: str) -> Any:
-    # Numba and OpenCV take half a second to import, which the window and --help must not wait for.
-    if name == "Segmenter":
-        from treebrush.algorithms.segmenter import Segmenter
-
-        return Segmenter
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+# `__init__.pyi` lists the public names. Each is imported on first use, so that starting stays quick.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

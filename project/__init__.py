@@ -1,1 +1,6 @@
 """The user's work without Qt: images, classes, strokes, undo, settings and its file."""
+
+import lazy_loader
+
+# `__init__.pyi` lists the public names. Each is imported on first use, so that starting stays quick.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,10 @@
+from .batches.batch import Batch as Batch
+from .models import Options as Options
+from .models import apply_model as apply_model
+from .models import predict as predict
+from .models import read_model as read_model
+from .models import train_model as train_model
+from .models import write_model as write_model
+from .project import Project as Project
+from .storing.project_file import load_project as load_project
+from .storing.project_file import save_project as save_project
