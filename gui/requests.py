@@ -109,7 +109,7 @@ def refine(workbench: "Workbench", request: Request, previewed: Result | None) -
     tiled, zoom = workbench.is_tiled(project, entry), workbench.source(project, entry).zoom
 
     def is_strange() -> bool:
-        return not request.strokes.tiles and workbench.is_strange(project, entry, plane)
+        return plane not in entry.labels and workbench.is_strange(project, entry, plane)
 
     if not tiled:
         found = workbench.final(project, entry, plane, view, request.as_batch)

@@ -20,7 +20,7 @@ from treebrush.resources.colours import class_colour
 # Settings that hold one number for each graph, and so mean nothing under another graph set.
 PER_GRAPH = ("weights", "smoothing_offsets")
 # The fields of an entry that hold class numbers by plane, and those that mark a region on every plane.
-LAYERS = ("strokes", "touch_ups", "truth")
+LAYERS = ("strokes", "touch_ups", "truth", "accepted")
 REGIONS = ("excluded", "measured")
 
 
@@ -72,6 +72,7 @@ class ImageEntry:
     examples: tuple[ObjectExample, ...] = ()
     looks: tuple[Look, ...] = ()  # one for each channel, or none while the user has changed none
     shares_excluded: bool = False  # `excluded` holds on all images of its size, and goes into the model
+    accepted: Mapping[int, Strokes] = field(default_factory=dict)  # by plane; a result that stays, and that teaches
 
     def __post_init__(self) -> None:
         # Paint that was wholly erased must compare equal to none, or the work would seem unsaved.
@@ -91,6 +92,20 @@ class ImageEntry:
     def reading(self) -> tuple[object, ...]:
         """All that decides which pixels training and segmenting see."""
         return self.id, self.path, self.options, self.pixel_size, self.excluded, self.shares_excluded
+
+    @cached_property
+    def labels(self) -> Mapping[int, Strokes]:
+        """What the model learns from, by plane: the strokes, with the accepted areas over them."""
+        return self._beneath_accepted(self.strokes)
+
+    @cached_property
+    def overrides(self) -> Mapping[int, Strokes]:
+        """What is laid over the final mask, by plane: the touch-ups, with the accepted areas over them."""
+        return self._beneath_accepted(self.touch_ups)
+
+    def _beneath_accepted(self, layer: Mapping[int, Strokes]) -> Mapping[int, Strokes]:
+        both = {plane: each.overlaid(self.accepted.get(plane)) for plane, each in layer.items()}
+        return dict(sorted({**self.accepted, **both}.items()))
 
     @property
     def paint(self) -> dict[tuple[str, int], Strokes]:
@@ -124,7 +139,7 @@ class ImageEntry:
         return replace(self, strokes={**self.strokes, **strokes})
 
     def relabelled(self, old: int, new: int) -> "ImageEntry":
-        """With a class's number changed in the strokes, the touch-ups and the truth; 0 erases it."""
+        """With a class's number changed in every layer; 0 erases it."""
         layers: dict[str, Any] = {
             name: {plane: each.relabelled({old: new}) for plane, each in getattr(self, name).items()}
             for name in LAYERS
@@ -164,7 +179,7 @@ class Project:
         """Each entry replaces the one with its id, or goes at the end. Painted numbers without a class get one."""
         changed = {entry.id: entry for entry in entries}
         images = {entry.id: entry for entry in self.images} | changed
-        painted = {n for entry in changed.values() for strokes in entry.strokes.values() for n in strokes.counts}
+        painted = {n for entry in changed.values() for labels in entry.labels.values() for n in labels.counts}
         missing = painted - {each.number for each in self.classes}
         return replace(self, images=tuple(images.values())).with_classes(map(PaintClass.numbered, missing))
 
@@ -172,22 +187,22 @@ class Project:
         return self.with_images(entry.with_strokes({plane: strokes}) for entry in self.images if entry.id == image_id)
 
     def planes_unlike(self, other: "Project") -> list[tuple[str, int]]:
-        """The image ids and planes whose strokes differ, among the images that both projects have."""
-        theirs = {entry.id: entry.strokes for entry in other.images}
+        """The image ids and planes whose labels differ, among the images that both projects have."""
+        theirs = {entry.id: entry.labels for entry in other.images}
         return [
             (entry.id, plane)
             for entry in self.images
             if entry.id in theirs
-            for plane in sorted({*entry.strokes, *theirs[entry.id]})
-            if entry.strokes.get(plane) != theirs[entry.id].get(plane)
+            for plane in sorted({*entry.labels, *theirs[entry.id]})
+            if entry.labels.get(plane) != theirs[entry.id].get(plane)
         ]
 
     @cached_property
     def painted(self) -> dict[int, int]:
-        """The number of painted pixels, over all images and planes, of each class that has any."""
+        """The number of painted or accepted pixels, over all images and planes, of each class that has any."""
         counts: dict[int, int] = {}
         for entry in self.images:
-            for strokes in entry.strokes.values():
+            for strokes in entry.labels.values():
                 for number, count in strokes.counts.items():
                     counts[number] = counts.get(number, 0) + count
         return dict(sorted(counts.items()))
@@ -218,7 +233,7 @@ class Project:
         return self if ordered == self.classes else replace(self, classes=ordered)
 
     def without_class(self, number: int, merged_into: int = 0) -> "Project":
-        """The class's strokes, touch-ups and truth go to `merged_into`, or are erased. No other number changes."""
+        """The class's pixels in every layer go to `merged_into`, or are erased. No other number changes."""
         lists: dict[str, Any] = {
             name: tuple(each for each in numbers if each != number)
             for name in ("drop", "fill", "split")

@@ -48,7 +48,7 @@ class Workbench:
 
     def prepare(self, project: Project, entry: ImageEntry, plane: int = 0) -> None:
         """The once-per-image work, done ahead on the guess that this plane is painted next."""
-        planes = {each.id: sorted({*each.strokes, *[plane] * (each.id == entry.id)}) for each in project.images}
+        planes = {each.id: sorted({*each.labels, *[plane] * (each.id == entry.id)}) for each in project.images}
         painted = [(each, at) for each in project.images for at in planes[each.id]] or [(entry, plane)]
         standard = self._images.standard_of(project, painted)
         read = partial(self._images.source, standard=standard)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 
 import numpy as np
@@ -79,4 +79,6 @@ class LabelledSlice:
 
     source: ImageSource
     plane: int
-    strokes: Strokes
+    strokes: Strokes  # every label that is known here, the accepted ones included
+    accepted: Strokes = field(default_factory=lambda: Strokes((0, 0)))  # those that are an accepted result
+    corrected: Strokes = field(default_factory=lambda: Strokes((0, 0)))  # those of the accepted that the user drew

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,7 @@ from treebrush.algorithms.data.region import Region
 TILE = 128
 HIGHEST_CLASS = 65535
 SOME_TILES = 32
+COMBINED_TILES = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +106,18 @@ class Strokes:
         }
         return Strokes(self.shape, {corner: tile for corner, tile in tiles.items() if tile.labels.any()})
 
+    def overlaid(self, above: "Strokes | None") -> "Strokes":
+        """With the paint of `above` wherever that has any."""
+        if not (above and above.tiles):
+            return self
+        both = {at: _overlaid(self.tiles[at], above.tiles[at]) for at in self.tiles.keys() & above.tiles.keys()}
+        return Strokes(self.shape, {**self.tiles, **above.tiles, **both})
+
+    def under(self, other: "Strokes") -> "Strokes":
+        """Only the paint that lies where `other` has some."""
+        both = ((at, _under(self.tiles[at], other.tiles[at])) for at in self.tiles.keys() & other.tiles.keys())
+        return Strokes(self.shape, {at: tile for at, tile in both if tile.counts})
+
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Strokes):
             return NotImplemented
@@ -112,3 +125,15 @@ class Strokes:
             return False
         pairs = ((tile, other.tiles[corner]) for corner, tile in self.tiles.items())
         return all(ours is theirs or np.array_equal(ours.labels, theirs.labels) for ours, theirs in pairs)
+
+
+# What is known of a tile is kept by its identity, so the same two tiles must give the same one again.
+@lru_cache(COMBINED_TILES)
+def _overlaid(below: Tile, above: Tile) -> Tile:
+    labels = np.where(above.labels > 0, above.labels, below.labels)
+    return above if np.array_equal(labels, above.labels) else Tile(labels)
+
+
+@lru_cache(COMBINED_TILES)
+def _under(tile: Tile, other: Tile) -> Tile:
+    return Tile(tile.labels * (other.labels > 0))

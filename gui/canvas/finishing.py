@@ -25,7 +25,7 @@ def _finished_mask(
 ) -> Labels:
     mask, region, request = result.segmentation.mask, result.segmentation.region, result.request
     if request.as_batch:  # which knows nothing of an image's touch-ups
-        findings, entry = None, replace(entry, touch_ups={})
+        findings, entry = None, replace(entry, touch_ups={}, accepted={})
     finish, plane = replace(Finish.of(project, entry, result.zoom), touch_ups={}), request.plane
     if finish.cleans and findings and findings.project == project and plane in findings.analysis.planes:
         return findings.mask[plane - findings.analysis.planes.start][region.slices]
@@ -33,4 +33,4 @@ def _finished_mask(
         finish = replace(finish, clean_up=NO_CLEAN_UP)
     # The touch-ups are a step of their own, so that their brush does not wait for the clean-up.
     cleaned = memo("cleaned", (result, finish), lambda: finished(mask, finish, plane, region))
-    return finished(cleaned, Finish(touch_ups=entry.touch_ups), plane, region)
+    return finished(cleaned, Finish(touch_ups=entry.overrides), plane, region)

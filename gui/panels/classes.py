@@ -183,7 +183,7 @@ class ClassList(QTreeWidget):
                 item.setToolTip(NAME, plain_tip(f"{each.name}: click to paint with it, double-click to rename it"))
                 item.setForeground(AMOUNT, muted)
                 item.setTextAlignment(AMOUNT, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-                item.setToolTip(AMOUNT, "Pixels painted")
+                item.setToolTip(AMOUNT, "Pixels painted or accepted")
                 item.setIcon(EYE, theme.icon("shown" if each.visible else "hidden"))
                 item.setToolTip(EYE, "Show or hide this class")
                 item.setData(EYE, Qt.ItemDataRole.AccessibleTextRole, "shown" if each.visible else "hidden")

@@ -95,7 +95,7 @@ def _remove(window: Window, strip: Strip) -> None:
         return
     gone = {entry.id for entry in chosen}
     what = chosen[0].path.name if len(chosen) == 1 else f"{len(chosen):,} images"
-    if any(entry.strokes for entry in chosen):
+    if any(entry.labels for entry in chosen):
         question = f"Remove {what} from the project, with the strokes? The model will no longer learn from them."
         if dialogs.ask(window, question, ["Keep", "Remove"]) != "Remove":
             return

@@ -65,7 +65,7 @@ class Matcher(QObject):
         return {entry.id for entry in self.session.project.images}
 
     def _offer_centres(self) -> None:
-        painted = {entry.id for entry in self.session.project.images if entry.strokes}
+        painted = {entry.id for entry in self.session.project.images if entry.labels}
 
         def show(centres: dict[str, int]) -> None:
             count, total = len(centres), sum(centres.values())

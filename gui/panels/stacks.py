@@ -34,7 +34,7 @@ def install(window: Window) -> None:
         add(f"Previous {name.lower()}", back, f"One step back along {axis}", partial(bar.step, -1))
 
     def painted_elsewhere() -> list[int]:
-        return [plane for plane in (session.entry.strokes if session.entry else ()) if plane != session.plane]
+        return [plane for plane in (session.entry.labels if session.entry else ()) if plane != session.plane]
 
     def next_painted() -> None:
         planes = painted_elsewhere()
@@ -111,7 +111,7 @@ class AxisBar(QWidget):
     def _mark(self) -> None:
         entry, image = self.session.entry, self.session.image
         if entry and image and self.in_use():
-            marks = {self._place(plane)[self.axis] for plane in entry.strokes if plane < image.planes}
+            marks = {self._place(plane)[self.axis] for plane in entry.labels if plane < image.planes}
             if marks != self.slider.marks:
                 self.slider.marks = marks
                 self.slider.update()

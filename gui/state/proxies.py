@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.source import ImageSource
 from treebrush.formats.image import Image, PixelSize
 from treebrush.gui.requests import TuningRun
@@ -36,8 +37,8 @@ class WorkbenchProxy:
     def is_tiled(self, project: Project, entry: ImageEntry) -> bool:
         return self.worker.call(lambda workbench: workbench.is_tiled(project, entry))
 
-    def final(self, project: Project, entry: ImageEntry, plane: int) -> "Segmentation":
-        return self.worker.call(lambda workbench: workbench.final(project, entry, plane))
+    def final(self, project: Project, entry: ImageEntry, plane: int, view: Region | None = None) -> "Segmentation":
+        return self.worker.call(lambda workbench: workbench.final(project, entry, plane, view))
 
     def pieces(self, project: Project, entry: ImageEntry) -> tuple[int, Iterator[tuple["Segmentation", int]]]:
         count, pieces = self.worker.call(lambda workbench: workbench.pieces(project, entry))

@@ -122,5 +122,5 @@ class LiveResults:
 def _inputs(snapshot: Snapshot) -> object:
     """Return what of the project a result depends on: not its classes' names and colours, for one."""
     project = snapshot.project
-    counted = (each for each in project.images if each.strokes or each.shares_excluded or each is snapshot.entry)
-    return project.settings, project.match_brightness, [(each.reading, each.strokes) for each in counted]
+    counted = (each for each in project.images if each.labels or each.shares_excluded or each is snapshot.entry)
+    return project.settings, project.match_brightness, [(each.reading, each.strokes, each.accepted) for each in counted]

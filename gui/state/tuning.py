@@ -69,7 +69,8 @@ class Tuning:
 
     def _inputs_of(self, project: Project) -> object:
         truth, settings = self._truth_of(project), project.settings
-        painted = [(each.reading, each.strokes) for each in project.images if each.strokes or each.shares_excluded]
+        counted = (each for each in project.images if each.labels or each.shares_excluded)
+        painted = [(each.reading, each.strokes, each.accepted) for each in counted]
         method = project.scheme, project.match_brightness, settings.graphs, settings.channels, settings.deep
         return painted, method, truth and (truth[0].reading, *truth[1:])
 

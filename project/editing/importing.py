@@ -4,9 +4,6 @@ import itertools
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-import numpy as np
-
-from treebrush.algorithms.data.strokes import Strokes, Tile
 from treebrush.algorithms.labels.meaning import Meaning, meaning_as_truth
 from treebrush.algorithms.labels.value_map import name_key
 from treebrush.formats.strokes.imported import ImportedStrokes
@@ -39,7 +36,7 @@ def with_imported(project: Project, image_id: str, imported: ImportedStrokes) ->
             classes.append(PaintClass(ours, kept.name if _is_default(theirs, name) else name, colour))
     moved = {theirs: ours for theirs, ours in numbers.items() if theirs != ours}
     planes = {
-        plane: _overlaid(entry.strokes_on(plane, strokes.shape), strokes.relabelled(moved) if moved else strokes)
+        plane: entry.strokes_on(plane, strokes.shape).overlaid(strokes.relabelled(moved) if moved else strokes)
         for plane, strokes in imported.planes.items()
     }
     return project.with_classes(classes).with_images([entry.with_strokes(planes)])
@@ -50,7 +47,7 @@ def with_truth(project: Project, image_id: str, imported: ImportedStrokes) -> Pr
     entry = project.image(image_id)
     if entry is None:
         return project
-    blank = replace(entry, strokes={}, id=f"{entry.id} blank")
+    blank = replace(entry, strokes={}, accepted={}, id=f"{entry.id} blank")
     matched = with_imported(project.with_images([blank]), blank.id, imported)
     return project.with_classes(matched.classes).with_images([replace(entry, truth=matched.images[-1].strokes)])
 
@@ -98,11 +95,3 @@ def _match(held: Iterable[int], names: Mapping[int, str], in_use: dict[int, str]
 
 def _is_default(number: int, name: str) -> bool:
     return name in ("", PaintClass.numbered(number).name)
-
-
-def _overlaid(below: Strokes, above: Strokes) -> Strokes:
-    tiles = dict(below.tiles)
-    for corner, tile in above.tiles.items():
-        under = tiles.get(corner)
-        tiles[corner] = Tile(np.where(tile.labels > 0, tile.labels, under.labels)) if under else tile
-    return Strokes(below.shape, tiles)

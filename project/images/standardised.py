@@ -49,7 +49,7 @@ class StandardisedImages:
 
     def standard(self, project: Project) -> Standard:
         def find() -> Standard:
-            painted = [(entry, plane) for entry in project.images for plane in entry.strokes]
+            painted = [(entry, plane) for entry in project.images for plane in entry.labels]
             if not painted:
                 raise InputError("There is nothing to learn from yet. Paint a stroke for each class.")
             return self.standard_of(project, painted)
@@ -79,7 +79,7 @@ class StandardisedImages:
 
     def _fitting(self, entry: ImageEntry) -> Outline:
         outline = self.outline(entry)
-        for plane, strokes in entry.strokes.items():
+        for plane, strokes in entry.labels.items():
             if strokes.shape != outline.shape or plane >= outline.planes:
                 raise InputError(
                     f"{entry.path.name} is {size_text(outline.shape, outline.planes)}, but was painted at "
@@ -89,11 +89,9 @@ class StandardisedImages:
 
     def slices(self, project: Project) -> list[LabelledSlice]:
         def gather() -> list[LabelledSlice]:
-            standard, painted = self.standard(project), (entry for entry in project.images if entry.strokes)
-            sources = ((self.source(entry, standard), entry.strokes) for entry in painted)
-            return [
-                LabelledSlice(source, plane, planes[plane]) for source, planes in sources for plane in sorted(planes)
-            ]
+            standard, painted = self.standard(project), (entry for entry in project.images if entry.labels)
+            sources = ((self.source(entry, standard), entry) for entry in painted)
+            return [_labelled(source, entry, plane) for source, entry in sources for plane in entry.labels]
 
         return self._memo("slices", (project.images, project.match_brightness), gather)
 
@@ -118,3 +116,10 @@ class StandardisedImages:
         return conversion.source(
             self.outline(entry), lambda region, plane: images.get(link).read(region, plane), excluded
         )
+
+
+def _labelled(source: ImageSource, entry: ImageEntry, plane: int) -> LabelledSlice:
+    if not (accepted := entry.accepted.get(plane)):
+        return LabelledSlice(source, plane, entry.labels[plane])
+    drawn = entry.strokes_on(plane, source.shape).overlaid(entry.touch_ups.get(plane))
+    return LabelledSlice(source, plane, entry.labels[plane], accepted, accepted.under(drawn))

@@ -21,12 +21,12 @@ WHOLE_PIXELS = 500_000_000  # objects are found on a whole mask, which is held i
 class Finish:
     clean_up: CleanUp = NO_CLEAN_UP
     excluded: Strokes | None = None
-    touch_ups: Mapping[int, Strokes] = field(default_factory=dict)  # by plane
+    touch_ups: Mapping[int, Strokes] = field(default_factory=dict)  # by plane; the accepted areas are among them
 
     @classmethod
     def of(cls, project: Project, entry: ImageEntry, zoom: tuple[float, float] = (1, 1)) -> "Finish":
         """`zoom` is the size of this image's pixels as a multiple of the training images'."""
-        return cls(project.clean_up.scaled(1 / math.prod(zoom)), entry.excluded, entry.touch_ups)
+        return cls(project.clean_up.scaled(1 / math.prod(zoom)), entry.excluded, entry.overrides)
 
     @property
     def cleans(self) -> bool:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 Tile: TypeAlias = tuple[Region, Labels, int]  # with its plane
 REMEMBERED_BYTES = 2 << 30
+PART_SIDE = 4096  # a result holds posteriors too, so no more than this is fetched at once
 
 
 class MaskSource(Protocol):
@@ -31,7 +32,7 @@ class MaskSource(Protocol):
     def pixel_size(self, project: Project, entry: ImageEntry) -> PixelSize | None: ...
     def source(self, project: Project, entry: ImageEntry) -> ImageSource: ...
     def is_tiled(self, project: Project, entry: ImageEntry) -> bool: ...
-    def final(self, project: Project, entry: ImageEntry, plane: int) -> "Segmentation": ...
+    def final(self, project: Project, entry: ImageEntry, plane: int, view: Region | None = None) -> "Segmentation": ...
     def pieces(self, project: Project, entry: ImageEntry) -> tuple[int, Iterator[tuple["Segmentation", int]]]: ...
 
 
@@ -114,6 +115,16 @@ class Masks:
         if len(planes) > 1 and finish.cleans:
             return self.block(project, entry, plane)[plane - planes.start]
         return finished(self._plane(project, entry, plane), finish, plane)
+
+    def part(self, project: Project, entry: ImageEntry, plane: int, region: Region) -> Labels:
+        """A region of one finished plane. Unless it is cleaned up, the rest of a large image is not segmented."""
+        finish = self.finish(project, entry)
+        if finish.cleans or self.holds(project, entry) or not self._workbench.is_tiled(project, entry):
+            return self.plane(project, entry, plane)[region.slices]
+        mask = np.zeros(region.shape, np.min_scalar_type(max(project.painted)))
+        for piece in region.tiles(PART_SIDE):
+            mask[piece.relative_to(region).slices] = self._workbench.final(project, entry, plane, piece).mask
+        return finished(mask, finish, plane, region)
 
     def whole(self, project: Project, entry: ImageEntry) -> Labels:
         """The finished mask, with the image's own axes."""
