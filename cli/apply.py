@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
     if args.scheduler:
         logging.disable(logging.ERROR)  # Dask logs tracebacks when it is stopped or cut off
     options = Options(args.posteriors, args.match_brightness, args.format, args.exclusion)
-    saved, images = load_with_images(args.model)
+    saved, images = load_with_images(args.model, say)
     if remark := remark_on_unshared(images):
         say(remark)
     entries = [replace(entry, pixel_size=size or entry.pixel_size) for entry in as_in_project(entries, images)]

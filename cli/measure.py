@@ -11,6 +11,7 @@ from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.objects.options import Zero
 from treebrush.cli.mask_values import MaskReader
 from treebrush.cli.measuring import class_numbers, measure_one
+from treebrush.cli.messages import say
 from treebrush.cli.options import add_reading_options, add_values_option
 from treebrush.cli.progress import progress
 from treebrush.formats.images import images_at, is_folder, read_image
@@ -115,7 +116,7 @@ def _masks_at(path: Path) -> list[Path]:
 def _sorting_model(path: Path) -> "SavedModel":
     from treebrush.project.models import load_model
 
-    model = load_model(path)
+    model = load_model(path, say)
     if model.sorter is None:
         raise InputError(f"{path} has learnt no kinds of objects. Click examples in the window's Sort tab, and save.")
     return model

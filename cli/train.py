@@ -60,7 +60,7 @@ def _from_file(args: argparse.Namespace, plan: Plan) -> tuple[Project, Plan | No
     path = args.inputs[0]
     if args.inputs[1:] or path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES:
         raise InputError(f"{path} needs its strokes. Add --strokes, with one file for each image.")
-    project, untuned = reopen(path)
+    project, untuned = reopen(path, say)
     if len(project.painted) < 2:
         raise InputError(f"{path} has strokes of fewer than two classes. Paint at least two, and save it.")
     project = project.with_settings_by_hand(**{name: getattr(plan.start, name) for name in plan.locked})

@@ -17,7 +17,7 @@ DELETING = (Qt.Key.Key_Delete, Qt.Key.Key_Backspace)
 # A menu or a group that is not listed here goes at the end. A menu shows once it has an action.
 MENUS = {
     "&File": ("open", "save", "import", "export", "quit"),
-    "&Edit": ("history", "strokes", "settings"),
+    "&Edit": ("history", "strokes", "accept", "settings"),
     "&Classes": ("edit", "choose"),
     "&Tools": ("tools", "size"),
     "&Image": (),

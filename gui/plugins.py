@@ -1,7 +1,9 @@
 """Everything in the window is a plugin: a module whose `install(window)` adds its actions, tools, views and panels."""
 
 from treebrush.gui.actions import (
+    accepting,
     appearance,
+    changes,
     editing,
     exporting,
     field_focus,
@@ -46,9 +48,11 @@ PLUGINS = (
     relinking.install,
     editing.install,
     painting.install,
+    accepting.install,
     finishing.install,
     classes.install,
     viewing.install,
+    changes.install,
     smoothing.install,
     pretrained.install,
     tuning.install,

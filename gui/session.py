@@ -12,6 +12,7 @@ from treebrush.gui.errors import explain, log
 from treebrush.gui.events import Emitter
 from treebrush.gui.requests import Snapshot
 from treebrush.gui.state.analysis import LiveAnalysis
+from treebrush.gui.state.drift import DriftWatch
 from treebrush.gui.state.opened import OpenedImage
 from treebrush.gui.state.pretrained import PretrainedFeatures
 from treebrush.gui.state.proxies import PendingProject, WorkbenchProxy
@@ -57,6 +58,7 @@ class Session:
         self.pretrained = PretrainedFeatures(self.tasks)
         self.results = LiveResults(self.worker, self.pretrained, self.report)
         self.analysis = LiveAnalysis(self.tasks, self.workbench, self.results)
+        self.drift = DriftWatch(self.tasks, self.worker, self.results)
         self.tuning.ended.connect(lambda: self._propagate(self.project, preview=False))
         self.pretrained.cancelled.connect(partial(self.use_pretrained, False))  # or the next stroke would restart it
         for emitter in (self.tasks.changed, self.tuning.changed, self.results.busy_changed):
@@ -90,6 +92,12 @@ class Session:
         """The strokes on the plane on screen."""
         entry = self.entry
         return entry.strokes_on(self.plane, self.image.shape) if entry and self.image else Strokes((0, 0))
+
+    @property
+    def accepted(self) -> Strokes | None:
+        """The accepted result on the plane on screen, if there is any."""
+        entry = self.entry
+        return entry.accepted.get(self.plane) if entry else None
 
     @property
     def truth(self) -> Strokes | None:
@@ -153,6 +161,7 @@ class Session:
         if dragging != self.dragging:
             self.dragging = dragging
             self.analysis.pause(dragging)
+            self.drift.pause(dragging)
             if not dragging:
                 self.drag_ended.emit()
 
@@ -246,6 +255,7 @@ class Session:
     def _forget_files(self) -> None:
         self.worker.forget()
         self.analysis.reset()
+        self.drift.reset()
 
     def _show(self, opened: OpenedImage | None, plane: int, instead: int = 0) -> None:
         """Put an image on screen. With None, the project's image at the index `instead` is read."""

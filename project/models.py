@@ -26,7 +26,7 @@ from treebrush.project.images.conversion import Outline
 from treebrush.project.images.sources import as_in_project, entries_for, left_out_of
 from treebrush.project.project import ImageEntry, Project, plan_of
 from treebrush.project.results.finishing import finished_stack
-from treebrush.project.storing.reopening import ImageChanged, reopen
+from treebrush.project.storing.reopening import ImageChanged, Tell, reopen
 from treebrush.project.workbench import Workbench, tuned
 
 __all__ = ["Options", "Outcome", "apply_model", "load_model", "predict", "read_model", "train_model", "write_model"]
@@ -41,17 +41,17 @@ def train_model(
     return _model(workbench, project, DEFAULT_PLAN if tune else None)
 
 
-def load_model(path: PathLike) -> SavedModel:
+def load_model(path: PathLike, tell: Tell = lambda news: None) -> SavedModel:
     """From a model file, or trained from a project file with the settings that the window would end with."""
-    return load_with_images(path)[0]
+    return load_with_images(path, tell)[0]
 
 
-def load_with_images(path: PathLike) -> tuple[SavedModel, tuple[ImageEntry, ...]]:
+def load_with_images(path: PathLike, tell: Tell = lambda news: None) -> tuple[SavedModel, tuple[ImageEntry, ...]]:
     """The model and, if the file is a project, its images."""
     if is_model_file(path):
         return read_model(path), ()
     try:
-        project, untuned = reopen(Path(path))
+        project, untuned = reopen(Path(path), tell)
     except ImageChanged:
         raise
     except InputError as error:

@@ -33,7 +33,7 @@ def write_image(path, level=0):
 
 
 def full_project(path):
-    """No field of it, or of its first image, is left at its default. The stored fixtures are this project."""
+    """No field of it, or of its first image, is left at its default. The stored fixtures hold most of it."""
     entry = ImageEntry(
         path,
         {"pages": "channels"},
@@ -46,6 +46,7 @@ def full_project(path):
         truth={0: painted(box(1, 0, 0, 200), box(300, 0, 70, 200))},
         examples=(ObjectExample(0, 60, 100, 2),),
         shares_excluded=True,
+        accepted={0: painted(box(1, 80, 10), box(300, 80, 100))},
         looks=(Look("#00ff00", 10.0, 220.5, False),),
     )
     return Project(

@@ -61,6 +61,8 @@ def open_work(
                 open_work(window, name, read, then)  # the user has just saved into the file that was read
                 return
             start(window, project, opened, document, saved=saved)
+            if document.news:
+                window.banner.tell(document.news)
             then()
 
         window.when_work_is_safe(begin)
@@ -84,6 +86,6 @@ def _open_project(window: Window, path: Path) -> None:
 
 def _open_ilastik(window: Window, path: Path) -> None:
     """It has no file of ours yet, so saving asks for a name and never touches ilastik's."""
-    news = f"OpenedImage the images, strokes and classes of {path.name}. Batch applies them to other images and stacks"
+    news = f"Opened the images, strokes and classes of {path.name}. Batch applies them to other images and stacks"
     tell = partial(window.session.message.emit, news)
     open_work(window, path.name, lambda: (project_from_ilastik(path), Document(tuned=False)), tell)

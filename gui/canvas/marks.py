@@ -1,4 +1,4 @@
-"""What measuring draws over the image: the regions, the touch-ups, the picked object and the examples."""
+"""What is drawn over the image: the regions, the touch-ups, what is accepted, the picked object and the examples."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,17 +7,21 @@ import numpy as np
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from treebrush.algorithms.data.arrays import Array, Flags
+from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.strokes import Strokes
 from treebrush.gui.canvas.camera import Camera
 from treebrush.gui.canvas.canvas import Canvas
 from treebrush.gui.canvas.layers import Layer
-from treebrush.gui.canvas.lines import MARK_RADIUS, edges, enlarged, line_cells
+from treebrush.gui.canvas.lines import CELL_WIDTH, MARK_RADIUS, edges, enlarged, line_cells
 from treebrush.gui.canvas.picture import Picture
 from treebrush.gui.state.analysis import Findings
 
 STRIPE_PITCH = 7  # in lines
 # Premultiplied 0xAARRGGBB.
 WHITE, BLACK, VEIL, STRIPE, GLOW = map(np.uint32, (0xFFFFFFFF, 0xD0000000, 0x8C000000, 0xC0808080, 0x50505050))
+FLASH = np.uint32(0x90909090)
+TICK_PITCH = 36  # in lines
+TICK = np.array([(4, 0), (5, 1), (6, 2), (5, 3), (4, 4), (3, 5), (2, 6), (1, 7)])  # rows and columns
 
 
 class DrawnLayer(Layer):
@@ -79,6 +83,30 @@ def draw_regions(
         rows, columns = (np.arange(side, dtype=np.int32) // width % STRIPE_PITCH for side in inside.shape)
         np.copyto(pixels, np.where(rows[:, None] == STRIPE_PITCH - 1 - columns, STRIPE, VEIL), where=inside)
         _outline(pixels, inside, camera)
+    return pixels
+
+
+def draw_accepted(camera: Camera, accepted: Strokes) -> Array:
+    """What is accepted has an outline and a pattern of ticks, which leaves the result's colours as they are."""
+    inside = enlarged(accepted.read(camera.view) > 0, camera.view, camera.magnification)
+    # Where the view is not enlarged, a cell can be narrower than a line should be.
+    cell = camera.magnification * camera.view.step * camera.view.shape[0] / max(1, len(inside))
+    width = max(1, round(camera.density * CELL_WIDTH / cell))
+    pattern = np.zeros((TICK_PITCH, TICK_PITCH), np.uint32)
+    for down, colour in ((2, BLACK), (1, WHITE), (0, WHITE)):
+        pattern[TICK[:, 0] + TICK_PITCH // 4 + down, TICK[:, 1] + TICK_PITCH // 4] = colour
+    pattern = pattern | np.roll(pattern, TICK_PITCH // 2, (0, 1))
+    rows, columns = (np.arange(side) // width % TICK_PITCH for side in inside.shape)
+    pixels: Array = pattern[rows][:, columns] * inside
+    _outline(pixels, inside, camera)
+    return pixels
+
+
+def draw_changes(camera: Camera, changed: Flags, region: Region) -> Array:
+    """The pixels of `region` that have changed are lit up and outlined."""
+    inside = enlarged(changed, region, camera.magnification)
+    pixels: Array = FLASH * inside
+    _outline(pixels, inside, camera)
     return pixels
 
 

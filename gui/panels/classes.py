@@ -126,8 +126,11 @@ class ClassList(QTreeWidget):
 
     def delete(self) -> None:
         if chosen := self.chosen:
-            self.session.edit(self.session.project.without_class(chosen.number), "delete class")
-            self.session.message.emit(f"Deleted {chosen.name} and its strokes. Undo brings them back.")
+            project = self.session.project
+            accepted = any(chosen.number in each.counts for entry in project.images for each in entry.accepted.values())
+            self.session.edit(project.without_class(chosen.number), "delete class")
+            released = ", and released its accepted pixels" * accepted
+            self.session.message.emit(f"Deleted {chosen.name} and its strokes{released}. Undo brings them back.")
 
     def step(self, by: int) -> None:
         classes = self.session.project.classes

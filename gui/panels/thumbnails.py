@@ -25,6 +25,8 @@ SHARPNESS = 2  # for HiDPI screens
 KEPT = 600
 MIDDLE_SIDE = 1024  # of what stands for a large image that has no pyramid
 MOST_DOTS = 8
+TICK_SIDE = 15
+CHANGED, CHANGED_COLOUR = "changed", "#ffc933"
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 Thumbnail = QImage | str  # or why there is none
@@ -45,9 +47,10 @@ class Entries(QAbstractListModel):
         if role == Role.ToolTipRole:
             entry = self.entries[index.row()]
             thumbnail = self.strip.thumbnails.get(_key(entry))
-            return plain_tip(
-                thumbnail if isinstance(thumbnail, str) else f"{entry.path}{', painted' * bool(entry.strokes)}"
-            )
+            state = f"{entry.path}{', painted' * bool(entry.strokes)}{', with an accepted area' * bool(entry.accepted)}"
+            if share := self.strip.session.drift.shares.get(entry.id):
+                state += f". About {share:.0%} of its result has changed since you last saw it"
+            return plain_tip(thumbnail if isinstance(thumbnail, str) else state)
         return self.entries[index.row()].path.name if role == Role.DisplayRole else None
 
 
@@ -87,6 +90,16 @@ class Cell(QStyledItemDelegate):
             painter.fillRect(plate, QColor(colours.accent))
             painter.setPen(QColor(colours.on_accent))
             painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, badge)
+        if entry.accepted:
+            corner = QRect(frame.bottomRight() - QPoint(TICK_SIDE, TICK_SIDE), QSize(TICK_SIDE, TICK_SIDE))
+            painter.fillRect(corner, QColor(theme.LIGHT.accent))
+            theme.icon("tick").paint(painter, corner.adjusted(1, 1, -1, -1))
+        if entry.id in strip.session.drift.shares:
+            plate = QRect(QPoint(), painter.fontMetrics().size(0, CHANGED) + QSize(2 * PADDING, 0))
+            plate.moveTopRight(frame.topRight())
+            painter.fillRect(plate, QColor(CHANGED_COLOUR))
+            painter.setPen(QColor("black"))
+            painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, CHANGED)
         painter.restore()
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
@@ -94,7 +107,7 @@ class Cell(QStyledItemDelegate):
 
 
 class Strip(QListView):
-    """A dot marks each class that is painted on an image."""
+    """A dot marks each class that is painted on an image, and a tick an accepted area."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -125,6 +138,7 @@ class Strip(QListView):
         self.selectionModel().currentChanged.connect(self._chosen)
         session.project_changed.connect(self._follow_project)
         session.classes_changed.connect(self.viewport().update)
+        session.drift.changed.connect(self.viewport().update)
         session.image_changed.connect(self._follow_image)
         session.drag_ended.connect(self._read_next)
 
@@ -179,7 +193,7 @@ class Strip(QListView):
             return
         self.entries.entries = new
         for row in changed:
-            if (_key(old[row]), _classes_on(old[row])) != (_key(new[row]), _classes_on(new[row])):
+            if _drawn(old[row]) != _drawn(new[row]):
                 self.update(self.entries.index(row))
 
     def _follow_image(self) -> None:
@@ -210,6 +224,10 @@ class Strip(QListView):
 
 def _key(entry: ImageEntry) -> object:
     return entry.id, entry.path, *entry.options.items()
+
+
+def _drawn(entry: ImageEntry) -> object:
+    return _key(entry), _classes_on(entry), bool(entry.accepted)
 
 
 def _classes_on(entry: ImageEntry) -> list[int]:

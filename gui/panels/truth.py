@@ -164,8 +164,9 @@ class TruthPanel(QWidget):
 
 
 def _score(result: Result, truth: Strokes) -> Agreement:
-    """Painted pixels keep their class whatever the model does, so they would only flatter it."""
+    """Painted and accepted pixels keep their class whatever the model does, so they would only flatter it."""
     found = result.segmentation
-    unpainted = result.request.strokes.read(found.region) == 0
+    request = result.request
+    unpainted = request.strokes.overlaid(request.entry.accepted.get(request.plane)).read(found.region) == 0
     classes = sorted({*found.classes.tolist(), *truth.counts})
     return Agreement.of(found.mask, truth.read(found.region) * unpainted, classes)

@@ -6,12 +6,15 @@ from functools import cache
 from treebrush.algorithms.data.strokes import Strokes
 from treebrush.gui.canvas.tool import Tool
 from treebrush.gui.tasks import Job
+from treebrush.project.editing.accepting import outside
 from treebrush.project.editing.painting import Footprint, paint
 from treebrush.project.project import ImageEntry, PaintClass
 
+ACCEPTED = "This is accepted, so it does not change. Ctrl+Shift+Y releases all of it, and Shift+Y can release a part"
+
 
 class PaintingTool(Tool):
-    """A tool that changes the strokes. It leaves those of hidden classes alone."""
+    """A tool that changes the strokes. It leaves those of hidden classes alone, and all that is accepted."""
 
     @property
     def paint_class(self) -> PaintClass | None:
@@ -29,16 +32,29 @@ class PaintingTool(Tool):
         return [each.number for each in self.session.project.classes if not each.visible]
 
     def paint_now(self, footprints: Iterable[Footprint], number: int, label: str, gesture: Hashable) -> None:
-        self.session.set_strokes(paint(self.session.strokes, footprints, number, self._hidden()), label, gesture)
+        strokes = paint(self.session.strokes, self.unaccepted(footprints), number, self._hidden())
+        self.session.set_strokes(strokes, label, gesture)
+
+    def unaccepted(self, footprints: Iterable[Footprint]) -> list[Footprint]:
+        """Return the footprints without their accepted pixels, and tell the user if they had any."""
+        wanted = list(footprints)
+        allowed = list(outside(wanted, self.session.accepted))
+        if allowed != wanted:
+            self.session.message.emit(ACCEPTED)
+        return allowed
 
     def paint_in_job(self, make_footprints: Callable[[], Iterable[Footprint]], number: int, label: str) -> None:
         """For areas that may be large."""
         session, hidden = self.session, self._hidden()
-        plane, shape, footprints = session.plane, session.strokes.shape, cache(lambda: list(make_footprints()))
+        plane, shape, accepted = session.plane, session.strokes.shape, session.accepted
+        wanted = cache(lambda: list(make_footprints()))
+        footprints = cache(lambda: list(outside(wanted(), accepted)))
 
         def store(entry: ImageEntry, strokes: Strokes) -> None:
             if session.project.paint_class(number):
                 session.edit(session.project.with_strokes(entry.id, plane, strokes), label)
+            if footprints() != wanted():
+                session.message.emit(ACCEPTED)
 
         self.change_in_job(
             "Filling",

@@ -33,10 +33,11 @@ class RegionTool(Polygon):
         self.subtract = described(
             QCheckBox("Subtract"), "Subtract", f"Take what you draw out of the {self.region_name}"
         )
-        clear = described(QPushButton("Clear"), f"Clear the {self.region_name}", f"Remove the whole {self.region_name}")
-        clear.clicked.connect(self.clear)
+        tip = f"Remove the whole {self.region_name}"
+        self.clear_button = described(QPushButton("Clear"), f"Clear the {self.region_name}", tip)
+        self.clear_button.clicked.connect(self.clear)
         title = label(self.region_name.capitalize(), "muted")
-        self.options = holder(row(title, self.shape, self.subtract, clear, *others, None, spacing=8))
+        self.options = holder(row(title, self.shape, self.subtract, self.clear_button, *others, None, spacing=8))
 
     @property
     def colour(self) -> str:

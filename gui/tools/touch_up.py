@@ -28,6 +28,9 @@ class TouchUp(Brush):
         session = self.session
         if entry := session.entry:
             before = entry.touch_ups.get(session.plane) or Strokes(session.strokes.shape)
-            touch_ups = {**entry.touch_ups, session.plane: paint(before, footprints, number, self._hidden())}
+            touch_ups = {
+                **entry.touch_ups,
+                session.plane: paint(before, self.unaccepted(footprints), number, self._hidden()),
+            }
             label = "touch-up" if number else "erasing touch-ups"
             session.edit(session.project.with_images([replace(entry, touch_ups=touch_ups)]), label, gesture)

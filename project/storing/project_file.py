@@ -26,6 +26,10 @@ SETTINGS, TILES = "settings.json", "tiles.npy"
 MOST_TEXT_BYTES = 256 << 20  # for all but the tiles and the images
 MOST_IMAGE_SHRINKAGE = 20  # we store images as they are, but someone may have zipped the file again
 ABANDONED_SECONDS = 3600
+OTHER_MASKS = (
+    "{} was saved by Treebrush 0.1.0. Its strokes are all here, but this release learns from them in another way, "
+    "so its masks and measurements will differ."
+)
 
 
 class ChangedOnDisk(InputError):
@@ -41,6 +45,7 @@ class Document:
     on_disk: Fingerprint | None = None  # of the file as last read or written; None may replace any
     seen: Mapping[Path, Fingerprint] = field(default_factory=dict)  # each image as it was when painted on
     tuned: bool = True  # False if it was written before tuning had ended
+    news: str = ""  # what the user should know on opening it
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +85,8 @@ def read_document(path: PathLike) -> tuple[Project, Document]:
     seen = {entry.path: record.seen for entry, record in records if record.seen}
     if contents.version == 1:
         project = replace(project, images=tuple(migrated(project.images)))
-    return project, Document(path, contents.embed, on_disk, seen, contents.tuned)
+    news = OTHER_MASKS.format(path.name) if contents.version == 1 and len(project.painted) > 1 else ""
+    return project, Document(path, contents.embed, on_disk, seen, contents.tuned, news)
 
 
 def _read_contents(file: IO[bytes], path: Path) -> _Contents:
@@ -190,7 +196,7 @@ def write_document(project: Project, document: Document, path: PathLike) -> Docu
                     embedding.embed(archive, member, source)
         on_disk = Fingerprint.of(draft)
         _check_unchanged(document, path)
-    return replace(document, path=path, on_disk=on_disk, seen=seen)
+    return replace(document, path=path, on_disk=on_disk, seen=seen, news="")
 
 
 def _files_to_embed(entries: tuple[ImageEntry, ...], every: bool) -> dict[Path, dict[str, Path]]:

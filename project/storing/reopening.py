@@ -1,6 +1,6 @@
 """A project's file for use without the window: one of ours, or ilastik's."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from treebrush.algorithms.data.errors import InputError
@@ -10,6 +10,7 @@ from treebrush.project.storing.links import Fingerprint, inspect
 from treebrush.project.storing.project_file import read_document
 
 ILASTIK_SUFFIX = ".ilp"
+Tell = Callable[[str], object]  # passes on a sentence that the user should read
 
 
 class ImageChanged(InputError):
@@ -26,10 +27,12 @@ def check_unchanged(project: Project, seen: Mapping[Path, Fingerprint]) -> None:
         )
 
 
-def reopen(path: Path) -> tuple[Project, bool]:
+def reopen(path: Path, tell: Tell = lambda news: None) -> tuple[Project, bool]:
     """The project, and whether the window would tune it on opening, since it was saved before tuning had ended."""
     if path.suffix.lower() == ILASTIK_SUFFIX:
         return project_from_ilastik(path), True
     project, document = read_document(path)
     check_unchanged(project, document.seen)
+    if document.news:
+        tell(document.news)
     return project, project.auto_tune and not document.tuned and len(project.painted) > 1
