@@ -10,7 +10,7 @@ from pathlib import Path
 
 from treebrush.algorithms.data.errors import InputError
 from treebrush.cli.messages import results, say
-from treebrush.cli.options import add_reading_options, reading_options
+from treebrush.cli.options import add_interval_option, add_reading_options, frame_interval, reading_options
 from treebrush.cli.progress import progress
 from treebrush.formats.image import PixelSize
 from treebrush.formats.units import known_unit
@@ -34,6 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--pixel-size", nargs=2, metavar=("SIZE", "UNIT"), help="of all inputs: 0.5 um, or 0.5x0.5x2 um"
     )
+    add_interval_option(parser)
     parser.add_argument("--stack", action="store_true", help="take a folder of numbered slices as one stack")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this dask.distributed cluster")
     add_reading_options(parser)
@@ -41,6 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     size = _pixel_size(*args.pixel_size) if args.pixel_size else None
+    interval = frame_interval(args)
     entries = entries_for(args.inputs, reading_options(args), args.stack)
 
     from treebrush.project.batches.applying import Options
@@ -53,7 +55,10 @@ def run(args: argparse.Namespace) -> int:
     saved, images = load_with_images(args.model, say)
     if remark := remark_on_unshared(images):
         say(remark)
-    entries = [replace(entry, pixel_size=size or entry.pixel_size) for entry in as_in_project(entries, images)]
+    entries = [
+        replace(entry, pixel_size=size or entry.pixel_size, frame_interval=interval or entry.frame_interval)
+        for entry in as_in_project(entries, images)
+    ]
     left_out = () if args.stack else left_out_of(args.inputs)
     batch = Batch(saved, entries, args.output, options, str(args.model), left_out)
     counts: Counter[str] = Counter()

@@ -12,7 +12,7 @@ from treebrush.algorithms.objects.options import Zero
 from treebrush.cli.mask_values import MaskReader
 from treebrush.cli.measuring import class_numbers, measure_one
 from treebrush.cli.messages import say
-from treebrush.cli.options import add_reading_options, add_values_option
+from treebrush.cli.options import add_interval_option, add_reading_options, add_values_option
 from treebrush.cli.progress import progress
 from treebrush.formats.images import images_at, is_folder, read_image
 from treebrush.formats.legend import PIXELS
@@ -43,6 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--images", nargs="+", type=Path, metavar="FILE", help="each mask's image, or folders")
     add_reading_options(parser)
     parser.add_argument("--model", type=Path, help="a model or project whose kinds the objects are sorted into")
+    add_interval_option(parser)
     add_values_option(parser, "--values", "the masks'")
     parser.add_argument("--zero", choices=get_args(Zero), help="what pixels of 0 are (default: told from the masks)")
 

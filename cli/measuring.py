@@ -10,6 +10,7 @@ from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.labels.value_map import name_key
 from treebrush.algorithms.objects.options import CleanUp
 from treebrush.cli.mask_values import ClassMask
+from treebrush.cli.options import frame_interval
 from treebrush.cli.regions import measured_region
 from treebrush.formats.ground import pixel_stretch
 from treebrush.formats.image import Image, PixelSize
@@ -63,6 +64,7 @@ def measure_one(
         zero=mask.zero,
         objects=mask.objects,
         stretch=pixel_stretch(mask.image if mask.image.pixel_size or not image else image, size),
+        frame_interval=frame_interval(args) or mask.image.frame_interval,
     )
     if model and model.sorter and source:
         from treebrush.project.results.analysis import with_kinds

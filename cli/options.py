@@ -4,11 +4,21 @@ import argparse
 from typing import get_args
 
 from treebrush.formats.images.raster import Pages
+from treebrush.project.editing.calibration import typed_interval
 
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--pages", choices=get_args(Pages), help="what an image's pages are, whatever it says")
     parser.add_argument("--dataset", metavar="NAME", help="which image to read from a file that holds several")
+
+
+def add_interval_option(parser: argparse.ArgumentParser) -> None:
+    text = "the time between frames, whatever the files say: 30 s, or 2.5 min"
+    parser.add_argument("--frame-interval", nargs=2, metavar=("TIME", "UNIT"), help=text)
+
+
+def frame_interval(args: argparse.Namespace) -> float | None:
+    return typed_interval(" ".join(args.frame_interval)) if args.frame_interval else None
 
 
 def add_values_option(parser: argparse.ArgumentParser, option: str, whose: str) -> None:

@@ -1,4 +1,4 @@
-"""How large a map's pixels are on the ground. PROJ undoes the projection."""
+"""How large a map's pixels are on the ground, and where they lie. PROJ undoes the projection."""
 
 import math
 from functools import lru_cache
@@ -40,6 +40,16 @@ def pixel_stretch(image: Image, size: PixelSize | None) -> Stretch | None:
         return None
     sides, few = (_ground_sides(image.geo, image.shape, count) for count in (MANY_POINTS, FEW_POINTS))
     return None if sides is None or few is None else Stretch(sides / _central(few), image.shape)
+
+
+def place_text(geo: GeoReference, row: int, column: int) -> str:
+    """Return the map's own coordinates of a pixel's centre, with the digits that tell it from its neighbours."""
+    (x, y), system = geo.to_map((column + 0.5, row + 0.5)).tolist(), _system(geo)
+    a, b, _, d, e, _ = geo.transform
+    digits = max(0, 1 - math.floor(math.log10(min(math.hypot(a, d), math.hypot(b, e)) or 1)))
+    if system and system.is_geographic and system.axis_info[0].unit_name.lower().startswith("degree"):
+        return f"{abs(y):.{digits}f}° {'NS'[y < 0]}, {abs(x):.{digits}f}° {'EW'[x < 0]}"
+    return f"map {x:.{digits}f}, {y:.{digits}f}"
 
 
 def _central(sides: Array) -> Array:

@@ -36,6 +36,11 @@ SECONDS = {
     **dict.fromkeys(("h", "hr", "hour"), 3600.0),
     **dict.fromkeys(("d", "day"), 86400.0),
 }
+BAR_UNITS = ("km", "m", "mm", "µm", "nm")
+TIME_UNITS = ("d", "h", "min", "s", "ms", "µs")
+LAND_UNITS = ("m", "km", "ft")  # areas in their squares are also given in hectares
+HECTARE = 10_000  # in m²
+MANY_HECTARES = 10_000  # from here on, km² are handier
 MICRO_MANAGER = "Micro-Manager"  # as the source of a pixel size
 CENTIMETRE = 10_000  # in µm
 SHORTEST_LIGHT = 100  # nm
@@ -72,6 +77,47 @@ def seconds(duration: float | None, spelling: str = "s") -> float | None:
     word = spelling.strip().casefold()
     factor = SECONDS.get(word) or SECONDS.get(word.removesuffix("s"))
     return float(duration * factor) if duration and factor and 0 < duration < math.inf else None
+
+
+def round_down(most: float) -> float:
+    """Return the greatest number of 1, 2 or 5 times a power of ten up to `most`."""
+    power = 10.0 ** math.floor(math.log10(most) + 1e-9)
+    return max(digit for digit in (1, 2, 5) if digit * power <= most * (1 + 1e-6)) * power
+
+
+def scale_bar(longest: float, unit: str) -> tuple[float, str]:
+    """Return a round length up to `longest`, and its label in a handy unit."""
+    length = round_down(longest)
+    if unit not in METRES:
+        return length, f"{length:.10g} {unit}"
+    metres = length * METRES[unit]
+    handy = next((name for name in BAR_UNITS if metres > 0.999 * METRES[name]), "pm")
+    return length, f"{metres / METRES[handy]:g} {handy}"
+
+
+def hectares(unit: str) -> float | None:
+    """Return the hectares in a unit's square, if land is measured in that unit."""
+    return METRES[unit] ** 2 / HECTARE if unit in LAND_UNITS else None
+
+
+def area_unit(total: float, unit: str) -> tuple[float, str]:
+    """Return the factor and the name of a handy unit for the parts of an area that is `total` in `unit` squared."""
+    factor = hectares(unit)
+    if factor is None or total * factor < 1:
+        return 1.0, f"{unit}²"
+    return (factor, "ha") if total * factor < MANY_HECTARES else (factor / 100, "km²")
+
+
+def time_unit(duration: float) -> tuple[float, str]:
+    """Return the seconds in, and the name of, the longest unit that fits three times into `duration` seconds."""
+    name = next((name for name in TIME_UNITS if duration >= 3 * SECONDS[name.casefold()]), TIME_UNITS[-1])
+    return SECONDS[name.casefold()], name
+
+
+def duration_text(duration: float) -> str:
+    """Return so many seconds in a handy unit, such as "90 s" or "24 h"."""
+    length, name = time_unit(duration)
+    return f"{duration / length:.4g} {name}" if duration else "0 s"
 
 
 def typical_step(places: Iterable[float]) -> float | None:

@@ -73,6 +73,7 @@ class ImageEntry:
     looks: tuple[Look, ...] = ()  # one for each channel, or none while the user has changed none
     shares_excluded: bool = False  # `excluded` holds on all images of its size, and goes into the model
     accepted: Mapping[int, Strokes] = field(default_factory=dict)  # by plane; a result that stays, and that teaches
+    frame_interval: float | None = None  # in seconds, typed by the user; None trusts the file
 
     def __post_init__(self) -> None:
         # Paint that was wholly erased must compare equal to none, or the work would seem unsaved.
@@ -128,7 +129,9 @@ class ImageEntry:
         return None
 
     def calibrated(self, image: Image) -> Image:
-        """The entry's image with the pixel size that the user typed, if any."""
+        """The entry's image with the pixel size and the frame interval that the user typed, if any."""
+        if self.frame_interval and "T" in image.stack_axes:
+            image = replace(image, frame_interval=self.frame_interval)
         return replace(image, pixel_size=self.pixel_size) if self.pixel_size else image
 
     def strokes_on(self, plane: int, shape: tuple[int, ...]) -> Strokes:
@@ -168,7 +171,7 @@ class Project:
         """Whether there is more to it than opening its images would give."""
         chosen = (self.classes, self.kinds, self.set_by_hand, self.clean_up)
         untouched = (Project.classes, Project.kinds, Project.set_by_hand, Project.clean_up)
-        return chosen != untouched or any(entry.marked or entry.pixel_size for entry in self.images)
+        return chosen != untouched or any(each.marked or each.pixel_size or each.frame_interval for each in self.images)
 
     # Images and strokes
 

@@ -46,6 +46,7 @@ def full_project(path):
         truth={0: painted(box(1, 0, 0, 200), box(300, 0, 70, 200))},
         examples=(ObjectExample(0, 60, 100, 2),),
         shares_excluded=True,
+        frame_interval=90.0,
         accepted={0: painted(box(1, 80, 10), box(300, 80, 100))},
         looks=(Look("#00ff00", 10.0, 220.5, False),),
     )

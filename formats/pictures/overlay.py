@@ -13,14 +13,13 @@ from treebrush.formats.atomic import PathLike, Protected
 from treebrush.formats.image import PixelSize
 from treebrush.formats.legend import PIXELS, Legend
 from treebrush.formats.pictures.drawing import INK, PAPER, font, save_picture, with_legend
-from treebrush.formats.units import METRES
+from treebrush.formats.units import scale_bar
 from treebrush.resources.colours import to_rgb
 
 OPACITY = 0.45
 LEAST_SIDE = 480  # a smaller image is enlarged, so that the lettering does not cover it
 LETTERS_ACROSS = 40
 LONGEST_BAR = 1 / 4  # of the picture's width
-BAR_UNITS = ("km", "m", "mm", "µm", "nm")
 
 
 def write_overlay(
@@ -63,17 +62,6 @@ def tint(rendering: Array, mask: Labels, legend: Legend, opacity: float) -> tupl
     picture = PIL.Image.fromarray(rendering)
     picture.paste(colours, mask=colours)
     return picture, [int(number) for number in numbers if number]
-
-
-def scale_bar(longest: float, unit: str) -> tuple[float, str]:
-    """The greatest length of 1, 2 or 5 times a power of ten up to `longest`, and its label in a handy unit."""
-    power = 10.0 ** math.floor(math.log10(longest) + 1e-9)
-    length = max(digit for digit in (1, 2, 5) if digit * power <= longest * (1 + 1e-6)) * power
-    if unit not in METRES:
-        return length, f"{length:.10g} {unit}"
-    metres = length * METRES[unit]
-    handy = next((name for name in BAR_UNITS if metres > 0.999 * METRES[name]), "pm")
-    return length, f"{metres / METRES[handy]:g} {handy}"
 
 
 def _draw_scale_bar(picture: PIL.Image.Image, step: float, unit: str, size: int) -> None:

@@ -24,7 +24,7 @@ NamedClass: TypeAlias = tuple[int, str]  # masks that name a number differently 
 # More numbers than this are those of objects, not of classes, and one mask's say nothing of another's.
 MOST_SHARED_CLASSES = 255
 ROWS_AT_ONCE = 10_000
-SOURCE_HEADER = ("file", "frame")
+SOURCE_HEADER = ("file", "frame", "time_s")
 
 
 def write_reports(folder: PathLike, reports: Iterable[Report], protect: Protected = ()) -> None:
@@ -47,22 +47,22 @@ def write_reports(folder: PathLike, reports: Iterable[Report], protect: Protecte
 
 def object_table(reports: Sequence[Report]) -> Table:
     """The header and rows of objects.csv. A channel that only some images have is empty for the others."""
-    timed = any(report.frame for report in reports)
+    sources = _source_header(reports)
     names = list(dict.fromkeys(name for report in reports for name in report.object_columns()))
 
     def rows() -> Iterator[Iterable[object]]:
         for report in reports:
-            columns, source = report.object_columns(), _source(report, timed)
+            columns, source = report.object_columns(), _source(report, sources)
             for start, stop in spans(len(report.objects), ROWS_AT_ONCE):
                 check_cancelled()
                 cells = [columns[name][start:stop].tolist() if name in columns else repeat(None) for name in names]
                 yield from ((*source, *row, report.unit) for row in zip(*cells, strict=False))
 
-    return [*SOURCE_HEADER[: 1 + timed], *names, "unit"], rows()
+    return [*sources, *names, "unit"], rows()
 
 
 def _class_table(reports: Sequence[Report], named: Sequence[NamedClass]) -> Table:
-    timed = any(report.frame for report in reports)
+    sources, hectares = _source_header(reports), reports[0].hectares
 
     def rows() -> Iterator[Iterable[object]]:
         shared = [number for number, _ in named] if len(named) <= MOST_SHARED_CLASSES else []
@@ -73,11 +73,12 @@ def _class_table(reports: Sequence[Report], named: Sequence[NamedClass]) -> Tabl
             absent = (0, 0 if found else None, 0, 0)
             for number in sorted({*found, *shared}):
                 cells = found.get(number, absent)
-                yield *_source(report, timed), number, report.legend.name(number), *cells, report.unit
+                land = (cells[0] * hectares,) if hectares else ()
+                yield *_source(report, sources), number, report.legend.name(number), *cells, report.unit, *land
 
     size = reports[0].size_name
-    header = [*SOURCE_HEADER[: 1 + timed], "class", "class_name", size, f"{size}_fraction", "pixels", "objects", "unit"]
-    return header, rows()
+    header = [*sources, "class", "class_name", size, f"{size}_fraction", "pixels", "objects", "unit"]
+    return header + ["hectares"] * bool(hectares), rows()
 
 
 def _summary_table(reports: Sequence[Report], named: Sequence[NamedClass]) -> Table:
@@ -127,5 +128,10 @@ def _named_classes(report: Report) -> list[NamedClass]:
     return [(number, report.legend.name(number)) for number in {*report.classes.numbers.tolist(), *report.legend.names}]
 
 
-def _source(report: Report, timed: bool) -> tuple[object, ...]:
-    return (report.file, report.frame) if timed else (report.file,)
+def _source_header(reports: Sequence[Report]) -> Sequence[str]:
+    """Return the columns that say where a row is from. Frames and times are left out unless some mask has them."""
+    return SOURCE_HEADER[: 1 + any(each.frame for each in reports) + any(each.time for each in reports)]
+
+
+def _source(report: Report, header: Sequence[str]) -> tuple[object, ...]:
+    return (report.file, report.frame, report.time)[: len(header)]

@@ -15,7 +15,7 @@ from treebrush.algorithms.objects.stretch import Stretch
 from treebrush.formats.image import Image, PixelSize, default_channel_names
 from treebrush.formats.kinds import Kinds
 from treebrush.formats.legend import PIXELS, Legend
-from treebrush.formats.units import converted
+from treebrush.formats.units import converted, hectares
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +30,16 @@ class Report:
     channel_names: tuple[str, ...] = ()
     frame: int | None = None  # from 1
     kinds: Kinds | None = None
+    time: float | None = None  # in seconds since the first frame, if the frame interval is known
+
+    def at_frame(self, index: int, frames: int, interval: float | None) -> "Report":
+        """Return it as the report of one of `frames`, counted from 0, that lie `interval` seconds apart."""
+        return replace(self, frame=index + 1, time=index * interval if interval else None) if frames > 1 else self
+
+    @property
+    def hectares(self) -> float | None:
+        """The hectares in one unit of its areas, if those are areas of land."""
+        return hectares(self.unit) if self.dimensions == 2 else None
 
     @property
     def dimensions(self) -> int:
@@ -50,6 +60,7 @@ class Report:
             "class_name": _named(objects.classes, self.legend.name),
             **({"kind": kinds.numbers, "kind_name": _named(kinds.numbers, kinds.name)} if kinds else {}),
             self.size_name: objects.areas,
+            **({"hectares": objects.areas * self.hectares} if self.hectares else {}),
             "equivalent_diameter": objects.diameters,
             "surface" if solid else "perimeter": objects.perimeters,
             **dict(zip(axes, objects.axes.T, strict=True)),
@@ -111,11 +122,13 @@ def measure_mask(
     zero: Zero = "no-data",
     objects: Array | None = None,
     stretch: Stretch | None = None,
+    frame_interval: float | None = None,
 ) -> MeasuredMask:
     """Measure an (H, W) mask, or a stack with `stack_axes` before those. `file` is its name in the tables.
 
     Objects are 3-D along Z; any other axis counts frames, which are measured apart. A volume whose slice spacing
     is unknown is measured in pixels. `region` is (H, W) or like the mask; it and the options after it are `measure`'s.
+    `frame_interval` is in seconds, and by default the image's.
     """
     planes: Array = np.arange(math.prod(mask.shape[:-2])).reshape(mask.shape[:-2])
     if image is not None and (image.shape, image.planes) != (mask.shape[-2:], planes.size):
@@ -144,9 +157,10 @@ def measure_mask(
         for chosen in planes.tolist()
     ]
     channels = image.channel_names if image else ()
+    interval = frame_interval or (image.frame_interval if image else None)
     reports = [
-        Report(file, frame.classes, frame.objects, unit, legend, channels, number if len(frames) > 1 else None)
-        for number, frame in enumerate(frames, 1)
+        Report(file, frame.classes, frame.objects, unit, legend, channels).at_frame(index, len(frames), interval)
+        for index, frame in enumerate(frames)
     ]
     return MeasuredMask(reports, frames, planes, mask.shape)
 

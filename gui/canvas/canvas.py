@@ -11,6 +11,7 @@ from treebrush.gui import theme
 from treebrush.gui.canvas.camera import Camera
 from treebrush.gui.canvas.captions import draw_caption, draw_colour_bar
 from treebrush.gui.canvas.layers import ImageLayer, Layer, ResultLayer, StrokesLayer
+from treebrush.gui.canvas.scale import ScaleLayer
 from treebrush.gui.canvas.view import View
 from treebrush.gui.session import Session
 
@@ -36,6 +37,7 @@ class Canvas(QWidget):
         self.image_layer = ImageLayer(self)
         self.result_layer = ResultLayer(self)
         self.strokes_layer = StrokesLayer(self)
+        self.scale_layer = ScaleLayer(self)
         self.layers: list[Layer] = [self.result_layer, self.strokes_layer]
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setMinimumSize(240, 160)
@@ -134,6 +136,8 @@ class Canvas(QWidget):
 
     def _draw_captions(self, painter: QPainter, pane: int) -> None:
         session = self.session
+        if self.scale_layer.visible and not self.overlays_hidden:
+            self.scale_layer.draw(painter, pane)
         if self.hint and not pane:
             draw_caption(painter, self.camera, self.hint, Qt.AlignmentFlag.AlignBottom)
         if self.result_layer.shown and self.result_layer.visible and not self.overlays_hidden:

@@ -1,8 +1,11 @@
-"""Words on top of a pane: its title, what to do next, and a colour bar."""
+"""Words on top of a pane: its title, what to do next, a colour bar and a scale bar."""
 
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QLinearGradient, QPainter
 
+from treebrush.formats.image import PixelSize
+from treebrush.formats.legend import PIXELS
+from treebrush.formats.units import scale_bar
 from treebrush.gui.canvas.camera import Camera
 from treebrush.gui.canvas.view import ColourBar
 
@@ -10,13 +13,16 @@ MARGIN = 14
 PADDING = 9
 BAR_WIDTH = 210
 BAR_HEIGHT = 10
+LONGEST_SCALE_BAR = 130
+SCALE_BAR_HEIGHT = 4
+SCALE_BAR_ROOM = 22  # which a caption at the bottom leaves below it
 Align = Qt.AlignmentFlag
 
 
 def draw_caption(painter: QPainter, camera: Camera, text: str, edge: Align) -> None:
     """A dark pill in the middle of the pane's top or bottom edge."""
     inset = MARGIN + PADDING
-    room = QRectF(0, 0, camera.width, camera.height).adjusted(inset, inset, -inset, -inset)
+    room = QRectF(0, 0, camera.width, camera.height).adjusted(inset, inset, -inset, -inset - SCALE_BAR_ROOM)
     flags = int(edge | Align.AlignHCenter) | int(Qt.TextFlag.TextWordWrap)
     _draw_plate(painter, painter.boundingRect(room, flags, text).adjusted(-3, 3, 3, -3))
     painter.drawText(room, flags, text)
@@ -35,6 +41,20 @@ def draw_colour_bar(painter: QPainter, camera: Camera, bar: ColourBar) -> None:
     for index, colour in enumerate(bar.colours):
         gradient.setColorAt(index / (len(bar.colours) - 1), QColor(colour))
     painter.fillRect(QRectF(box.left(), box.top() + line, BAR_WIDTH, BAR_HEIGHT), gradient)
+
+
+def draw_scale_bar(painter: QPainter, camera: Camera, size: PixelSize | None) -> None:
+    """Draw a round length in the lower right corner, in pixels if their size is unknown."""
+    step, unit = (size.x, size.unit) if size else (1.0, PIXELS)
+    length, text = scale_bar(min(LONGEST_SCALE_BAR, camera.width / 3) / camera.zoom * step, unit)
+    bar, metrics = length / step * camera.zoom, painter.fontMetrics()
+    width = bar + PADDING + metrics.horizontalAdvance(text)
+    box = QRectF(camera.width - MARGIN - width, camera.height - PADDING - metrics.height(), width, metrics.height())
+    _draw_plate(painter, box.adjusted(2, 6, -2, -6))
+    painter.drawText(box, Align.AlignRight | Align.AlignVCenter, text)
+    painter.fillRect(
+        QRectF(box.left(), box.center().y() - SCALE_BAR_HEIGHT / 2, bar, SCALE_BAR_HEIGHT), QColor("white")
+    )
 
 
 def _draw_plate(painter: QPainter, content: QRectF) -> None:

@@ -1,16 +1,18 @@
 """The channels: which are shown, in what colour and contrast, and which are trained on."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QHeaderView, QPushButton, QTreeWidget, QTreeWidgetItem, QWidget
 
+from treebrush.formats.bands import band_titles
 from treebrush.formats.image import Image
 from treebrush.gui import dialogs
-from treebrush.gui.composite import ChannelLook
+from treebrush.gui.composite import ChannelLook, as_rgb, rgb_bands
 from treebrush.gui.session import Session
+from treebrush.gui.widgets.band_picker import BandPicker
 from treebrush.gui.widgets.controls import action_push_button, column, described, label, plain_tip, row, swatch
 from treebrush.gui.widgets.slider import ValueSlider
 from treebrush.gui.window import Window
@@ -58,15 +60,16 @@ class ChannelPanel(QWidget):
         self._how = label(
             "Click Show or Train to tick every channel, and again for the chosen one alone.", "muted", True
         )
-        self.setLayout(
-            column(self.table, self._how, self.black, self.white, buttons, note, None, margin=12, spacing=10)
-        )
+        self.bands = BandPicker()
+        parts = self.bands, self.table, self._how, self.black, self.white, buttons, note, None
+        self.setLayout(column(*parts, margin=12, spacing=10))
 
         self.table.currentItemChanged.connect(self._show_contrast)
         self.table.itemChanged.connect(self._ticked)
         header.sectionClicked.connect(self._tick_all_or_one)
         self.black.moved.connect(lambda value: self._move_limit(self.black.gesture, black=value))
         self.white.moved.connect(lambda value: self._move_limit(self.white.gesture, white=value))
+        self.bands.picked.connect(lambda bands: self._keep(_plain(as_rgb(session.looks, bands)), "bands shown"))
         colour.clicked.connect(self._recolour)
         for signal in (session.image_changed, session.project_changed):
             signal.connect(self._follow_project)
@@ -102,7 +105,7 @@ class ChannelPanel(QWidget):
 
     @property
     def _looks(self) -> list[Look]:
-        return [Look(each.colour, each.black, each.white, each.visible) for each in self.session.looks]
+        return list(_plain(self.session.looks))
 
     def _change(self, label: str, gesture: Hashable = None, **values: Any) -> None:
         looks = self._looks
@@ -145,12 +148,15 @@ class ChannelPanel(QWidget):
 
     def _show_channels(self) -> None:
         image, table, trained = self.session.image, self.table, self._trained
-        names = image.channel_names if image else ()
+        names = band_titles(image) if image else ()
+        self.bands.show_bands(names, rgb_bands(self.session.looks))
+        self.bands.setVisible(image is not None and len(names) > 2 and not image.is_rgb)
         with QSignalBlocker(table):
             if table.topLevelItemCount() != len(names):
                 table.clear()
                 table.addTopLevelItems([QTreeWidgetItem() for _ in names])
-                table.setCurrentIndex(table.model().index(0, 0))
+                shown = (index for index, look in enumerate(self.session.looks) if look.visible)
+                table.setCurrentIndex(table.model().index(next(shown, 0), 0))
             for index, (name, look) in enumerate(zip(names, self.session.looks, strict=True)):
                 item = table.topLevelItem(index)
                 assert item is not None
@@ -170,3 +176,7 @@ class ChannelPanel(QWidget):
             for slider, value in ((self.black, look.black), (self.white, look.white)):
                 slider.extent = look.extent
                 slider.show_value(value, f"{value:.0f}" if look.extent[1] - look.extent[0] > 100 else f"{value:.5g}")
+
+
+def _plain(looks: Iterable[ChannelLook]) -> tuple[Look, ...]:
+    return tuple(Look(each.colour, each.black, each.white, each.visible) for each in looks)

@@ -7,6 +7,7 @@ from PySide6.QtCore import QRectF, QSignalBlocker, Qt
 from PySide6.QtWidgets import QComboBox, QPushButton
 
 from treebrush.algorithms.objects.statistics import size_histogram
+from treebrush.formats.units import area_unit
 from treebrush.gui.canvas.marks import DrawnLayer, draw_objects
 from treebrush.gui.panels.clean_up import CleanUpBox
 from treebrush.gui.panels.live_panel import LivePanel
@@ -115,8 +116,11 @@ class MeasurePanel(LivePanel):
             return
         report = findings.analysis.report
         table, legend, size = report.classes, report.legend, report.size_name
-        self.classes.setHeaderLabels(["Class", f"{report.unit}{POWERS[size]}", "Share", "Objects"])
-        found = zip(table.numbers.tolist(), zip(table.areas, table.fractions, table.objects, strict=True), strict=True)
+        factor, unit = area_unit(table.areas.sum(), report.unit) if size == "area" else (1, report.unit + POWERS[size])
+        self.classes.setHeaderLabels(["Class", unit, "Share", "Objects"])
+        found = zip(
+            table.numbers.tolist(), zip(table.areas * factor, table.fractions, table.objects, strict=True), strict=True
+        )
         rows = sorted((dict.fromkeys(findings.project.painted, (0, 0, 0)) | dict(found)).items())
         chosen = self.filter.currentData()
         with QSignalBlocker(self.filter):

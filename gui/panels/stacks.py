@@ -8,6 +8,7 @@ from PySide6.QtCore import QPointF, QSignalBlocker, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
+from treebrush.formats.units import duration_text
 from treebrush.gui import dialogs, theme
 from treebrush.gui.actions.opening import read_entry, start
 from treebrush.gui.session import Session
@@ -44,6 +45,10 @@ def install(window: Window) -> None:
     window.menus.add("Image/planes", "Next painted slice", "/", tip, next_painted, enabled=painted_elsewhere)
 
 
+def axis_bar(window: Window, axis: str) -> "AxisBar":
+    return next(bar for bar in window.findChildren(AxisBar) if bar.axis == axis)
+
+
 class MarkedSlider(JumpSlider):
     marks: Set[int] = frozenset()
 
@@ -69,10 +74,9 @@ class AxisBar(QWidget):
         self.slider.setMinimumHeight(28)
         self.slider.valueChanged.connect(self._slid)
         self.readout = label()
-        self.readout.setMinimumWidth(self.fontMetrics().horizontalAdvance("Frame 000 of 000"))
-        layout = row(self.readout, self.slider, spacing=10)
-        layout.setContentsMargins(10, 2, 12, 2)
-        self.setLayout(layout)
+        self.line = row(self.readout, self.slider, spacing=10)
+        self.line.setContentsMargins(10, 2, 12, 2)
+        self.setLayout(self.line)
         session.image_changed.connect(self._follow_image)
         session.project_changed.connect(self._mark)
         self.hide()
@@ -105,12 +109,17 @@ class AxisBar(QWidget):
             with QSignalBlocker(self.slider):
                 self.slider.setRange(0, self.length - 1)
                 self.slider.setValue(at)
-            self.readout.setText(f"{self.name} {at + 1} of {self.length}")
             self._mark()
 
     def _mark(self) -> None:
         entry, image = self.session.entry, self.session.image
         if entry and image and self.in_use():
+            at, interval = self.slider.value(), self.axis == "T" and entry.calibrated(image).frame_interval
+            time = f", {duration_text(at * interval)}" if interval else ""
+            self.readout.setText(f"{self.name} {at + 1} of {self.length}{time}")
+            # Or the slider would move under the mouse, as the words beside it change.
+            longest = f"Frame 000 of {max(100, self.length)}" + ", 000.0 min" * bool(interval)
+            self.readout.setMinimumWidth(self.fontMetrics().horizontalAdvance(longest))
             marks = {self._place(plane)[self.axis] for plane in entry.labels if plane < image.planes}
             if marks != self.slider.marks:
                 self.slider.marks = marks

@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QProgressBar, QSizePolicy
 
 from treebrush.algorithms.data.region import Region
+from treebrush.formats.ground import place_text
 from treebrush.formats.image import Image
 from treebrush.gui.requests import Result
 from treebrush.gui.tasks import Job
@@ -169,4 +170,5 @@ def _describe_pixel(image: Image, plane: int, y: int, x: int, name: str) -> str:
     values = image.read(Region(y, x, y + 1, x + 1), plane)[0, 0].tolist()
     texts = [str(v) if isinstance(v, int) else "no data" if math.isnan(v) else f"{v:.5g}" for v in values]
     shown = ", ".join(texts[:VALUES_SHOWN] + ["…"] * (len(texts) > VALUES_SHOWN))
-    return f"x {x}, y {y}   [{shown}]   {shortened(name, 30)}".strip()
+    place = f"   {place_text(image.geo, y, x)}" if image.geo else ""
+    return f"x {x}, y {y}{place}   [{shown}]   {shortened(name, 30)}".strip()

@@ -20,6 +20,7 @@ def install(window: Window) -> None:
     add = partial(window.menus.add, "View/layers", checked=True)
     result = add("Result", "S", "Show or hide the result", canvas.result_layer.set_visible)
     strokes = add("Strokes", "I", "Show or hide your strokes", canvas.strokes_layer.set_visible)
+    add("Show the scale bar", "Ctrl+Alt+L", "A round length, in the image's corner", canvas.scale_layer.set_visible)
     _add_held_key(window)
     _add_zooming(window)
 

@@ -159,7 +159,7 @@ class Batch:
             image = held or open_source(entry)
         outline = Outline.of(image, _with_depth(entry.pixel_size, image.pixel_size))
         application = Application(self._saved, entry, outline, options, image)
-        image = replace(image, pixel_size=application.conversion.pixel_size)
+        image = replace(entry.calibrated(image), pixel_size=application.conversion.pixel_size)
         folder, collector = receipts.manifest.new_folder(), ResultCollector(application, image, job.label)
         with result_writer(image, self._saved.legend, *(folder / name for name in names)) as put:
             for piece in collector.watch(application.pieces(cluster)):
@@ -190,7 +190,8 @@ class Batch:
     def _recipe(self, job: _Job, claim: Claim) -> str:
         entry = job.entry
         marks = entry.excluded and pack(Exclusion.of(entry.excluded)), bool(entry.touch_ups or entry.measured)
-        read = job.label, claim.image, source_state(entry.path), sorted(entry.options.items()), entry.pixel_size, marks
+        scale = entry.pixel_size, entry.frame_interval
+        read = job.label, claim.image, source_state(entry.path), sorted(entry.options.items()), scale, marks
         return hashlib.sha256(ascii((self._saved.digest, self._version, self._options, read)).encode()).hexdigest()
 
     def _names(self, job: _Job, image: Image, receipts: Receipts) -> list[str]:

@@ -12,6 +12,7 @@ from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.objects.measuring import ClassTable
 from treebrush.algorithms.objects.runs import Runs
 from treebrush.algorithms.quality.familiarity import STRANGE_SHARE
+from treebrush.formats.bands import true_colour_bands
 from treebrush.formats.ground import pixel_stretch
 from treebrush.formats.image import Image
 from treebrush.formats.pictures.contact_sheet import SIDE, OverlayThumbnail, thumbnail
@@ -122,6 +123,7 @@ class ResultCollector:
             stack_axes=image.stack_axes,
             clean_up=application.finish.clean_up.splitting_only(),
             stretch=self._stretch,
+            frame_interval=image.frame_interval,
         )
         return tuple(
             with_kinds(measured, saved.sorter, application.source)
@@ -130,7 +132,8 @@ class ResultCollector:
         )
 
     def thumbnail(self) -> OverlayThumbnail:
-        picture = _rendering(self._image.read(self._view, self._shown), self._image.is_rgb)
+        pixels, bands = self._image.read(self._view, self._shown), true_colour_bands(self._image)
+        picture = _rendering(pixels[..., bands] if bands else pixels, bool(bands))
         return thumbnail(self._label, picture, self._small, self._application.saved.legend, " ".join(self.warnings()))
 
     def _counted(self, frame: int) -> Report:
@@ -143,7 +146,7 @@ class ResultCollector:
         areas = pixel_area * np.array([self._areas[frame][number] for number in numbers])
         unknown = np.full(len(numbers), np.nan)
         table = ClassTable(np.array(numbers, np.int64), pixels, areas, areas / (areas.sum() or 1), unknown)
-        return replace(blank, classes=table, frame=frame + 1 if len(self._counts) > 1 else None)
+        return replace(blank, classes=table).at_frame(frame, len(self._counts), self._image.frame_interval)
 
 
 def _rendering(pixels: Array, rgb: bool) -> Array:

@@ -1,11 +1,11 @@
-"""A pixel size from what the user types, or from a line drawn over a scale bar."""
+"""A pixel size or a frame interval from what the user types, or from a line drawn over a scale bar."""
 
 import math
 import re
 
 from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.image import PixelSize
-from treebrush.formats.units import converted, known_unit
+from treebrush.formats.units import converted, known_unit, number, seconds
 from treebrush.project.editing.painting import Point
 
 TYPED, DRAWN = "typed", "scale bar"
@@ -53,6 +53,16 @@ def size_from_bar(start: Point, end: Point, text: str, unit: str, before: PixelS
     aspect = before.y / before.x if before else 1.0
     x = lengths[0] / math.hypot((end[0] - start[0]) * aspect, end[1] - start[1])
     return PixelSize(x, x * aspect, unit, DRAWN, _depth(before, unit))
+
+
+def typed_interval(text: str) -> float:
+    """Return the seconds in a number with its unit, such as "30 s", "2,5 min" or "24 h"."""
+    match = TRAILING_WORD.fullmatch(text.strip())
+    digits, word = match.groups() if match else ("", "")
+    interval = None if THOUSANDS.fullmatch(digits) else seconds(number(digits), word)
+    if not (interval and LENGTHS[0] < interval < LENGTHS[1]):
+        raise InputError(f"{text.strip()!r} is no frame interval. Give a number and a unit, such as 30 s or 2.5 min.")
+    return interval
 
 
 def _depth(size: PixelSize | None, unit: str) -> float | None:

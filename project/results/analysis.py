@@ -62,9 +62,9 @@ class Analyser:
         image = self.masks.scaled(project, entry)
         planes, frames = range(plane, plane + 1) if flat else block_of(image, plane), blocks(image)
         found, unit = self._measurements(project, entry, planes), spacing_of(image.pixel_size, len(planes) > 1)[1]
-        frame = plane // len(frames[0]) + 1 if len(frames) > 1 else None
         legend = Legend(project.names, project.colours)
-        report = Report(image.name, found.classes, found.objects, unit, legend, image.channel_names, frame)
+        report = Report(image.name, found.classes, found.objects, unit, legend, image.channel_names)
+        report = report.at_frame(plane // len(frames[0]), len(frames), image.frame_interval)
         return Analysis(planes, found, report, image.pixel_size)
 
     def sorted(self, project: Project, entry: ImageEntry, analysis: Analysis) -> Analysis:

@@ -156,5 +156,8 @@ class Masks:
 
 def raw_inputs(project: Project) -> object:
     """Return the project without all that is applied after segmenting."""
-    images = tuple(replace(entry, measured=None, touch_ups={}, examples=()) for entry in project.images)
+    images = tuple(
+        replace(entry, measured=None, touch_ups={}, examples=(), looks=(), frame_interval=None)
+        for entry in project.images
+    )
     return replace(project, classes=(), images=images, clean_up=NO_CLEAN_UP, kinds=(), sorting=DEFAULT_SELECTION)

@@ -43,18 +43,20 @@ class ImageRecord:
     seen: Fingerprint | None  # of the file that was painted on
     embedded: tuple[str, ...] = ()  # its files inside the project file
     shares_excluded: bool = False
+    frame_interval: float | None = None
 
     @classmethod
     def of(cls, entry: ImageEntry, link: str, seen: Fingerprint | None) -> "ImageRecord":
         paint = tuple(PaintRecord(*place, each.shape, len(each.tiles)) for place, each in entry.paint.items())
         seen = seen if entry.marked else None
         record = cls(entry.id, link, entry.options, entry.pixel_size, paint, entry.examples, entry.looks, seen)
-        return replace(record, shares_excluded=entry.shares_excluded)
+        return replace(record, shares_excluded=entry.shares_excluded, frame_interval=entry.frame_interval)
 
     def check(self) -> None:
         require("reading options", self.options.keys() <= READING_OPTIONS)
         require("links", self.link and "\0" not in self.link)
         require("pixel size", not self.pixel_size or min(self.pixel_size.x, self.pixel_size.y) > 0)
+        require("frame interval", self.frame_interval is None or self.frame_interval > 0)
         require("channel looks", all(COLOUR.fullmatch(each.colour) and each.black != each.white for each in self.looks))
         require("examples", all(min(vars(each).values()) >= 0 for each in self.examples))
         for paint in self.paint:
@@ -70,7 +72,7 @@ class ImageRecord:
             else:
                 drawn[record.layer] = strokes
         entry = ImageEntry(path, self.options, self.pixel_size, id=self.id, examples=self.examples, looks=self.looks)
-        return replace(entry, shares_excluded=self.shares_excluded, **drawn)
+        return replace(entry, shares_excluded=self.shares_excluded, frame_interval=self.frame_interval, **drawn)
 
 
 @dataclass(frozen=True)

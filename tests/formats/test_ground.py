@@ -118,7 +118,7 @@ def test_every_way_to_the_tables_gives_the_grounds_areas(tmp_path, monkeypatch):
     entry = ImageEntry(path, strokes=read_strokes(tmp_path / "truth.png", read_image(path)).planes)
     workbench = Workbench()
     (tmp_path / "window").mkdir()
-    Exports(Analyser(Masks(lambda work: work(workbench))), Project(images=(entry,)), entry).tables(tmp_path / "window")
+    Exports(Analyser(Masks(workbench)), Project(images=(entry,)), entry).tables(tmp_path / "window")
     monkeypatch.setattr(collecting, "WHOLE_PIXELS", 0)
     apply_model(model, [path], tmp_path / "counted")
     for way in ("batch", "command", "window", "counted"):

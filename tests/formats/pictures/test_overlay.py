@@ -9,7 +9,8 @@ from treebrush.formats.image import PixelSize
 from treebrush.formats.legend import Legend
 from treebrush.formats.pictures.contact_sheet import COLUMNS, ROWS, thumbnail, write_contact_sheets
 from treebrush.formats.pictures.drawing import fitted, font
-from treebrush.formats.pictures.overlay import overlay_picture, scale_bar, write_overlay
+from treebrush.formats.pictures.overlay import overlay_picture, write_overlay
+from treebrush.formats.units import scale_bar
 
 LEGEND = Legend({1: "Ферит\nµ", 300: "x" * 500}, {1: "#ff0000", 300: "#0000ff"})
 
