@@ -22,6 +22,7 @@ class Canvas(QWidget):
     camera_moved = Signal()
     view_changed = Signal()
     theme_changed = Signal()
+    restyled = Signal()  # a layer was shown or hidden, or the opacity has changed
     painted = Signal()
 
     def __init__(self, session: Session) -> None:
@@ -39,6 +40,7 @@ class Canvas(QWidget):
         self.strokes_layer = StrokesLayer(self)
         self.scale_layer = ScaleLayer(self)
         self.layers: list[Layer] = [self.result_layer, self.strokes_layer]
+        self.restyled.connect(self.update)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setMinimumSize(240, 160)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
@@ -55,7 +57,7 @@ class Canvas(QWidget):
 
     def hide_overlays(self, hidden: bool) -> None:
         self.overlays_hidden = hidden
-        self.update()
+        self.restyled.emit()
 
     def fit(self) -> None:
         self.look_through(self.camera.fitted())

@@ -1,7 +1,9 @@
-"""Words on top of a pane: its title, what to do next, a colour bar and a scale bar."""
+"""What lies on top of a pane: its title, what to do next, a colour bar, a scale bar and a crosshair."""
 
-from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QLinearGradient, QPainter
+import math
+
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QLinearGradient, QPainter, QPen
 
 from treebrush.formats.image import PixelSize
 from treebrush.formats.legend import PIXELS
@@ -16,6 +18,7 @@ BAR_HEIGHT = 10
 LONGEST_SCALE_BAR = 130
 SCALE_BAR_HEIGHT = 4
 SCALE_BAR_ROOM = 22  # which a caption at the bottom leaves below it
+CROSSHAIR_GAP = 7
 Align = Qt.AlignmentFlag
 
 
@@ -55,6 +58,25 @@ def draw_scale_bar(painter: QPainter, camera: Camera, size: PixelSize | None) ->
     painter.fillRect(
         QRectF(box.left(), box.center().y() - SCALE_BAR_HEIGHT / 2, bar, SCALE_BAR_HEIGHT), QColor("white")
     )
+
+
+def draw_tag(painter: QPainter, text: str) -> None:
+    """Draw a word or two in the upper left corner."""
+    box = painter.boundingRect(QRectF(PADDING, PADDING / 2, 0, 0), Align.AlignLeft | Align.AlignTop, text)
+    _draw_plate(painter, box.adjusted(4, 7, -4, -7))
+    painter.drawText(box, text)
+
+
+def draw_crosshair(painter: QPainter, centre: QPointF, bounds: QRectF) -> None:
+    """Draw dashed lines across `bounds`, which show on any image and leave the point itself bare."""
+    x, y, gap = math.floor(centre.x()), math.floor(centre.y()), CROSSHAIR_GAP
+    across = (bounds.left(), min(x - gap, bounds.right())), (max(x + gap, bounds.left()), bounds.right())
+    down = (bounds.top(), min(y - gap, bounds.bottom())), (max(y + gap, bounds.top()), bounds.bottom())
+    lines = [QLineF(start, y, end, y) for start, end in across if start < end]
+    lines += [QLineF(x, start, x, end) for start, end in down if start < end]
+    for pen in (QPen(QColor(0, 0, 0, 130), 0), QPen(QColor(255, 255, 255, 200), 0, Qt.PenStyle.DashLine)):
+        painter.setPen(pen)
+        painter.drawLines(lines)
 
 
 def _draw_plate(painter: QPainter, content: QRectF) -> None:

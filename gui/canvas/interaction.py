@@ -51,6 +51,11 @@ class InteractiveCanvas(Canvas):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
 
+    @property
+    def pans(self) -> bool:
+        """Whether a drag would now move the image."""
+        return self._space_held or self.tool.pans
+
     def set_tool(self, tool: Tool) -> None:
         self._abandon()
         self.tool = tool
@@ -143,7 +148,7 @@ class InteractiveCanvas(Canvas):
         self._set_drag((event.button(), self._pane_at(event.position())))
         self._corner = self.mapTo(self.window(), QPoint())
         pointer = self._track(event)
-        if self._space_held or self.tool.pans or event.button() != Button.LeftButton:
+        if self.pans or event.button() != Button.LeftButton:
             self._panning_from = event.position()
             self._show_cursor()
         else:
@@ -213,7 +218,7 @@ class InteractiveCanvas(Canvas):
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         """A wheel zooms. Two fingers on a touchpad pan, or zoom with Ctrl."""
-        if _by_fingers(event) and not event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+        if by_fingers(event) and not event.modifiers() & Qt.KeyboardModifier.ControlModifier:
             self.look_through(self.camera.panned(QPointF(event.pixelDelta())))
         else:
             self._zoom_at(event.position(), ZOOM_PER_NOTCH ** (event.angleDelta().y() / WHEEL_NOTCH))
@@ -263,7 +268,7 @@ class InteractiveCanvas(Canvas):
         self.update()
 
 
-def _by_fingers(event: QWheelEvent) -> bool:
+def by_fingers(event: QWheelEvent) -> bool:
     """X11 gives no phases. On macOS a wheel may share the trackpad's device, and gives pixels too."""
     if event.phase() != Qt.ScrollPhase.NoScrollPhase:
         return True

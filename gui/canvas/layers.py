@@ -36,7 +36,7 @@ class Layer(QObject):
 
     def set_visible(self, visible: bool) -> None:
         self.visible = visible
-        self.canvas.update()
+        self.canvas.restyled.emit()
 
     def draw(self, painter: QPainter, pane: int) -> None:
         raise NotImplementedError

@@ -23,9 +23,12 @@ class Picture:
         self._format = QImage.Format.Format_RGB32 if opaque else QImage.Format.Format_ARGB32_Premultiplied
 
     def draw(self, painter: QPainter, camera: Camera) -> None:
+        self.draw_in(painter, camera.rectangle(self.region), QRectF(0, 0, camera.width, camera.height))
+
+    def draw_in(self, painter: QPainter, whole: QRectF, pane: QRectF) -> None:
+        """Stretch it over `whole`, of which only `pane` is in sight."""
         height, width = self.pixels.shape
-        whole = camera.rectangle(self.region)
-        seen = whole.intersected(QRectF(0, 0, camera.width, camera.height))
+        seen = whole.intersected(pane)
         if seen.isEmpty() or not self.pixels.size:
             return
         # Qt scales in fixed point, which overflows far outside the pane: give it only the pixels in sight.

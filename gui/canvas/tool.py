@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
 from PySide6.QtWidgets import QWidget
 
+from treebrush.algorithms.data.section import Section
 from treebrush.gui.canvas.canvas import Canvas
 from treebrush.project.editing.painting import Point
 
@@ -15,6 +16,7 @@ class Pointer:
     point: Point  # (y, x) on the image, or beyond its edges
     pressure: float | None = None  # a pen's, up to 1
     erasing: bool = False  # the back end of a pen
+    section: Section | None = None  # on a side view, where `point` is (slice, pixel along it)
 
 
 class Tool:
@@ -24,6 +26,7 @@ class Tool:
     tip = ""
     cursor = Qt.CursorShape.CrossCursor
     pans = False
+    paints_sections = False  # whether a side view hands it the mouse
 
     def __init__(self, canvas: Canvas) -> None:
         self.canvas, self.session = canvas, canvas.session
@@ -48,6 +51,9 @@ class Tool:
 
     def draw(self, painter: QPainter, pointer: Pointer | None) -> None:
         """Draw in a pane's coordinates. `pointer` is None while it is elsewhere."""
+
+    def draw_ring(self, painter: QPainter, centre: QPointF) -> None:
+        """Draw its cursor on a side view."""
 
     def extent(self, pointer: Pointer) -> QRectF:
         """The part of a pane in which `draw` depends on the pointer."""

@@ -71,6 +71,7 @@ class View:
     key = ""
     tip = ""
     panes: tuple[str, ...] = ("",)  # their titles, side by side
+    outlined = False  # whether the side views show boundaries, and not the mask
     opacity = 0.4  # the user's slider changes it
 
     def render(self, given: ViewInput) -> list[Picture]:

@@ -42,7 +42,7 @@ def install(window: Window) -> None:
     def set_opacity(value: float) -> None:
         canvas.view.opacity = value
         opacity.show_value(value, f"{value:.0%}")
-        canvas.update()
+        canvas.restyled.emit()
 
     opacity.moved.connect(set_opacity)
     canvas.view_changed.connect(lambda: set_opacity(canvas.view.opacity))

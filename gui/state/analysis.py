@@ -107,12 +107,14 @@ class LiveAnalysis:
         def gather(job: Job) -> RawMask:
             return Masks(workbench, job.progress).gather(pending.tuned(), now.entry)
 
-        def take(gathered: RawMask) -> None:
-            self.gathered = gathered
+        self._gathering = self._tasks.run(f"Measuring {now.entry.path.name}", gather, self.take_gathered)
+
+    def take_gathered(self, gathered: RawMask) -> None:
+        self.gathered = gathered
+        if not self.current:
             self._withdraw()
             self.refresh()
-
-        self._gathering = self._tasks.run(f"Measuring {now.entry.path.name}", gather, take)
+        self.changed.emit()
 
     def _cleans_volume(self) -> bool:
         """The canvas can show a volume's clean-up only once all of the volume is measured."""

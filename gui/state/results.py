@@ -39,6 +39,11 @@ class LiveResults:
         """The full result for the work as it stands, if that has arrived."""
         return self.latest if self.latest and self.latest.final and self.latest.request is self.request else None
 
+    @property
+    def cleared(self) -> bool:
+        """Whether no image is on screen, or another plane is just being put there."""
+        return self._snapshot is None
+
     def follow(
         self, snapshot: Snapshot | None, tuning: TuningRun | None, moving: bool = False, preview: bool = True
     ) -> None:

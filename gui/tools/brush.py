@@ -1,8 +1,9 @@
 """The brush and the eraser, which share one size."""
 
 import math
+from dataclasses import replace
 
-from PySide6.QtCore import QRectF, QSettings, Qt
+from PySide6.QtCore import QPointF, QRectF, QSettings, Qt
 from PySide6.QtGui import QPainter, QPainterPath
 from PySide6.QtWidgets import QCheckBox, QSlider, QSpinBox, QWidget
 
@@ -10,7 +11,7 @@ from treebrush.gui.canvas.canvas import Canvas
 from treebrush.gui.canvas.tool import Pointer, draw_outline
 from treebrush.gui.tools.painting import PaintingTool
 from treebrush.gui.widgets.controls import described, label, row
-from treebrush.project.editing.painting import line
+from treebrush.project.editing.painting import line, section_line
 
 SIZES = (1, 2, 3, 5, 7, 9, 13, 17, 23, 31, 41, 55, 75, 101, 151, 201, 301)
 LIGHTEST_TOUCH = 0.25  # the share of the size that a pen paints with next to no pressure
@@ -49,7 +50,8 @@ class BrushSize(QWidget):
 class Brush(PaintingTool):
     name, key, icon = "Brush", "B", "brush"
     tip = "Paint examples of the chosen class"
-    erases = False
+    erases, paints_sections = False, True
+    labels = "brush stroke", "erasing"  # for undo
 
     def __init__(self, canvas: Canvas, size: BrushSize) -> None:
         super().__init__(canvas)
@@ -68,13 +70,17 @@ class Brush(PaintingTool):
     def drag(self, pointer: Pointer) -> None:
         if self._last:
             diameter = self.size.diameter(pointer.pressure)
-            footprints = line(self._last.point, pointer.point, diameter, self.session.strokes.shape)
+            path = self._last.point, pointer.point, diameter
+            if pointer.section:
+                footprints = section_line(*path, pointer.section)
+            else:
+                footprints = {self.session.plane: list(line(*path, self.session.strokes.shape))}
             self._last = pointer
-            self.paint_now(footprints, self._number, "brush stroke" if self._number else "erasing", self._gesture)
+            self.paint_now(footprints, self._number, self.labels[not self._number], self._gesture)
 
     def release(self, pointer: Pointer) -> None:
         if self._last and self._last.point != pointer.point:
-            self.drag(Pointer(pointer.point, self._last.pressure))
+            self.drag(replace(pointer, pressure=self._last.pressure))
         self.cancel()
 
     def cancel(self) -> None:
@@ -94,9 +100,12 @@ class Brush(PaintingTool):
 
     def draw(self, painter: QPainter, pointer: Pointer | None) -> None:
         if pointer:
-            ring, chosen = QPainterPath(), self.paint_class
-            ring.addEllipse(self.extent(pointer))
-            draw_outline(painter, ring, chosen.colour if chosen and not (self.erases or pointer.erasing) else "white")
+            self.draw_ring(painter, self.extent(pointer).center(), pointer.erasing)
+
+    def draw_ring(self, painter: QPainter, centre: QPointF, erasing: bool = False) -> None:
+        ring, chosen, radius = QPainterPath(), self.paint_class, self.size.box.value() * self.canvas.camera.zoom / 2
+        ring.addEllipse(centre, radius, radius)
+        draw_outline(painter, ring, chosen.colour if chosen and not (self.erases or erasing) else "white")
 
 
 class Eraser(Brush):

@@ -1,7 +1,9 @@
 """What the tools that change the strokes share."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import replace
 from functools import cache
+from typing import Any
 
 from treebrush.algorithms.data.strokes import Strokes
 from treebrush.gui.canvas.tool import Tool
@@ -15,6 +17,8 @@ ACCEPTED = "This is accepted, so it does not change. Ctrl+Shift+Y releases all o
 
 class PaintingTool(Tool):
     """A tool that changes the strokes. It leaves those of hidden classes alone, and all that is accepted."""
+
+    layer = "strokes"  # the field of an image's entry that `paint_now` changes
 
     @property
     def paint_class(self) -> PaintClass | None:
@@ -31,17 +35,19 @@ class PaintingTool(Tool):
     def _hidden(self) -> list[int]:
         return [each.number for each in self.session.project.classes if not each.visible]
 
-    def paint_now(self, footprints: Iterable[Footprint], number: int, label: str, gesture: Hashable) -> None:
-        strokes = paint(self.session.strokes, self.unaccepted(footprints), number, self._hidden())
-        self.session.set_strokes(strokes, label, gesture)
-
-    def unaccepted(self, footprints: Iterable[Footprint]) -> list[Footprint]:
-        """Return the footprints without their accepted pixels, and tell the user if they had any."""
-        wanted = list(footprints)
-        allowed = list(outside(wanted, self.session.accepted))
-        if allowed != wanted:
-            self.session.message.emit(ACCEPTED)
-        return allowed
+    def paint_now(self, footprints: Mapping[int, list[Footprint]], number: int, label: str, gesture: Hashable) -> None:
+        """Paint each plane's footprints, and tell the user if some of their pixels are accepted."""
+        session = self.session
+        if not (entry := session.entry):
+            return
+        planes, blank, hidden = dict(getattr(entry, self.layer)), Strokes(session.strokes.shape), self._hidden()
+        for plane, wanted in footprints.items():
+            allowed = list(outside(wanted, entry.accepted.get(plane)))
+            if allowed != wanted:
+                session.message.emit(ACCEPTED)
+            planes[plane] = paint(planes.get(plane, blank), allowed, number, hidden)
+        changes: dict[str, Any] = {self.layer: planes}
+        session.edit(session.project.with_images([replace(entry, **changes)]), label, gesture)
 
     def paint_in_job(self, make_footprints: Callable[[], Iterable[Footprint]], number: int, label: str) -> None:
         """For areas that may be large."""

@@ -19,7 +19,7 @@ class MaskView(View):
 class OutlineView(View):
     name, key = "Outlines", "O"
     tip = "The boundaries alone, each side in its class's colour"
-    opacity = 1.0
+    outlined, opacity = True, 1.0
 
     def render(self, given: ViewInput) -> list[Picture]:
         mask = enlarged(given.crop(given.result.segmentation.mask), given.region, given.magnification)

@@ -4,6 +4,7 @@ Points are (y, x) in image pixels: pixel (r, c) covers r <= y < r + 1, and is hi
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -14,6 +15,7 @@ from treebrush.algorithms.compute.threads import check_cancelled
 from treebrush.algorithms.data.arrays import Array, Flags
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.section import Section
 from treebrush.algorithms.data.strokes import TILE, Strokes
 from treebrush.algorithms.objects.polygons import filled
 
@@ -61,6 +63,24 @@ def line(start: Point, end: Point, diameter: float, shape: tuple[int, ...]) -> I
             along = np.clip(y * float(dy) + x * float(dx), 0, float(dy * dy + dx * dx))
             along /= max(1.0, float(dy * dy + dx * dx))
             yield Footprint(region, (y - along * float(dy)) ** 2 + (x - along * float(dx)) ** 2 <= radius**2 + 1e-3)
+
+
+def section_line(start: Point, end: Point, diameter: float, section: Section) -> dict[int, list[Footprint]]:
+    """Return, by plane, what a brush that looks round covers on a side view. The points are (slice, pixel along it).
+
+    It is painted in square pixels, and each slice takes the row through its middle. So slices that lie further apart
+    than the brush is wide are painted one at a time.
+    """
+    first, last = (((math.floor(at) + 0.5) * section.spacing, along) for at, along in (start, end))
+    middles = np.floor((np.arange(len(section.planes)) + 0.5) * section.spacing).astype(int)
+    footprints = defaultdict(list)
+    for part in line(first, last, diameter, (middles[-1] + 1, section.along.stop)):
+        box = part.region
+        region = section.part(box.left, box.right)
+        for index in range(*np.searchsorted(middles, (box.top, box.bottom))):
+            if (inside := part.inside[middles[index] - box.top]).any():
+                footprints[section.planes[index]].append(Footprint(region, inside.reshape(region.shape)))
+    return dict(footprints)
 
 
 def polygon(corners: Sequence[Point], shape: tuple[int, ...]) -> Iterator[Footprint]:

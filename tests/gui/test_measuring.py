@@ -16,6 +16,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QScrollArea
 
 from treebrush.algorithms.tiles import tiling
 from treebrush.gui.panels.measuring import MeasurePanel
+from treebrush.gui.panels.side_views import SideViews
 from treebrush.gui.panels.sorting import SortPanel
 from treebrush.gui.state import analysis
 from treebrush.gui.widgets.object_table import ObjectModel, ObjectTableView, number_text
@@ -209,6 +210,7 @@ def test_the_canvas_shows_what_is_exported(user):
 
 
 def test_a_large_volume_is_measured_when_asked_and_a_row_goes_to_its_slice(user, monkeypatch):
+    user.window.findChild(SideViews).set_wanted(False)  # they would segment it all unasked
     monkeypatch.setattr(analysis, "LIVE_VOXELS", 1000)
     pixels = np.stack([particles()[0]] * 7)
     pixels[5:, 110:125, 20:35] = 180

@@ -5,8 +5,9 @@ from skimage.measure import points_in_poly
 
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.section import Section
 from treebrush.algorithms.data.strokes import Strokes
-from treebrush.project.editing.painting import flood, line, paint, polygon
+from treebrush.project.editing.painting import flood, line, paint, polygon, section_line
 
 SHAPE = (300, 400)
 BLANK = Strokes(SHAPE)
@@ -71,3 +72,22 @@ def test_a_flood_stops_at_edges_strokes_and_missing_pixels():
     assert np.array_equal(flood(pixels, region, strokes, (2, 2), tolerance).inside, expected)
     assert np.array_equal(flood(pixels, region, strokes, (10, 2), tolerance).inside, labels == 2)
     assert not flood(pixels, region, strokes, (5, 5), tolerance).inside.any()
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("spacing", [0.5, 1, 2.5, 11])
+def test_a_brush_on_a_side_view_is_round_in_space_and_one_voxel_thick(axis, spacing):
+    section = Section.through((30, 30), axis, (60, 60), range(40, 80), spacing)
+    volume = np.zeros((40, 60, 60), bool)
+    for plane, footprints in section_line((20.2, 25.5), (20.9, 25.5), 15, section).items():
+        volume[plane - 40] = paint(Strokes((60, 60)), footprints, 1).read()
+    cut = volume[:, 30] if axis else volume[:, :, 30]
+    slices, along = np.indices(cut.shape)
+    distances = np.hypot((slices - 20) * spacing, along - 25)
+    assert cut.sum() == volume.sum() and cut[distances < 7].all() and not cut[distances > 8].any()
+
+
+def test_a_section_of_a_wide_volume_holds_its_point():
+    for column in (0, 3000, 9000, 19_999):
+        along = Section.through((5, column), 1, (10, 20_000), range(3)).along
+        assert column in along and len(along) == 4096 and along.start >= 0 and along.stop <= 20_000

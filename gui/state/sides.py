@@ -1,0 +1,144 @@
+"""Keeps the result on a volume's side views up to date: a preview first, and then every slice's own."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from operator import methodcaller
+
+import numpy as np
+
+from treebrush.algorithms.data.arrays import Labels
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.section import Section
+from treebrush.formats.image import Image
+from treebrush.gui.events import Emitter
+from treebrush.gui.requests import Request
+from treebrush.gui.state.analysis import LiveAnalysis
+from treebrush.gui.state.results import LiveResults
+from treebrush.gui.tasks import LatestOnlyExecutor, TaskRunner
+from treebrush.gui.worker import Worker
+from treebrush.project.results.masking import RawMask, raw_inputs
+
+LIVE_VOXELS = 150_000_000  # a larger volume keeps its preview until the user has all of it segmented
+PREVIEW_SLICES = 24
+
+
+@dataclass(frozen=True, eq=False)
+class SideResult:
+    """What is known of the mask on a section. Any thread may be handed one."""
+
+    section: Section
+    preview: Labels | None  # at any resolution
+    exact: Labels | None  # (slices, H, W): the final masks of the volume's first slices, or of all
+
+    @property
+    def share_done(self) -> float:
+        return 0 if self.exact is None else len(self.exact) / len(self.section.planes)
+
+    def mask(self) -> Labels:
+        section = self.section
+        mask = np.zeros(section.shape, np.uint16) if self.preview is None else section.spread(self.preview)
+        if self.exact is not None:
+            mask[: len(self.exact)] = section.flat(self.exact[:, *section.region.slices])
+        return mask
+
+
+class SideResults:
+    """It works only while the slice on screen needs nothing more, and a stroke calls it off."""
+
+    def __init__(self, tasks: TaskRunner, worker: Worker, results: LiveResults, analysis: LiveAnalysis) -> None:
+        self.changed = Emitter[()]()
+        self.sections: Sequence[Section] = ()
+        self._worker, self._results, self._analysis, self._post = worker, results, analysis, tasks.post
+        self._previewer = tasks.executor(self._take_previews)
+        self._segmenter: LatestOnlyExecutor[None] = tasks.executor(lambda done: None)
+        self._previews: dict[Section, Labels] = {}  # may be out of date
+        self._exact: Labels | None = None
+        self._volume: object = None  # the image and the planes that all of this is about
+        self._inputs: object = None  # of the exact masks
+        self._previewed: object = None
+        self._run: object = None
+        for emitter in (results.busy_changed, results.changed, analysis.changed):
+            emitter.connect(self._refresh)
+
+    def show(self, image: Image | None, sections: Sequence[Section]) -> None:
+        """Note the sections that are in sight, all of one volume. With none, nothing is computed."""
+        self.sections, volume = sections, (image, sections[0].planes) if sections else None
+        if volume != self._volume:
+            self._volume = volume
+            self._restart(None)
+        self._refresh()
+
+    def result(self, section: Section) -> SideResult | None:
+        preview = self._previews.get(section)
+        return None if preview is None and self._exact is None else SideResult(section, preview, self._exact)
+
+    def _refresh(self) -> None:
+        results = self._results
+        if results.cleared or not self.sections:
+            return
+        request = None if results.refusal else results.request
+        if (inputs := request and (request.as_batch, raw_inputs(request.project))) != self._inputs:
+            self._restart(inputs)
+        if request is None or (self._exact is not None and len(self._exact) == len(self.sections[0].planes)):
+            return
+        gathered, planes = self._analysis.gathered, self.sections[0].planes
+        if gathered and not request.as_batch and gathered.belongs_to(request.project, request.entry):
+            self._segmenter.cancel()
+            self._run, self._exact = None, gathered.planes[planes.start : planes.stop]
+            self.changed.emit()
+        elif results.final:
+            if self._previewed != self.sections:
+                self._previewed = self.sections
+                self._previewer.submit(partial(_preview, self._worker, request, self.sections))
+            if not (self._run or results.busy) and len(planes) * math.prod(request.image.shape) <= LIVE_VOXELS:
+                self._run = run = object()
+                take, post = partial(self._take_slices, run, request), self._post
+                self._segmenter.submit(
+                    partial(_segment, self._worker, request, planes, lambda done: post(partial(take, done)))
+                )
+
+    def _restart(self, inputs: object) -> None:
+        """Call off the work. If a new result is to come, what is on screen stays until then."""
+        self._previewer.cancel()
+        self._segmenter.cancel()
+        known = filter(None, map(self.result, self.sections if inputs else ()))
+        self._previews = {each.section: each.mask() for each in known}
+        self._inputs, self._exact, self._previewed, self._run = inputs, None, None, None
+        self.changed.emit()
+
+    def _take_previews(self, previews: dict[Section, Labels]) -> None:
+        self._previews = previews
+        self.changed.emit()
+
+    def _take_slices(self, run: object, request: Request, done: Labels) -> None:
+        if run is self._run:
+            self._exact = done
+            if len(done) == request.image.planes and not request.as_batch:  # so measuring need not segment it again
+                self._analysis.take_gathered(RawMask(raw_inputs(request.project), request.entry.id, done))
+            self.changed.emit()
+
+
+def _preview(worker: Worker, request: Request, sections: Sequence[Section]) -> dict[Section, Labels]:
+    project, entry = request.project, request.entry
+
+    def line(section: Section, plane: int) -> Labels:
+        found = worker.call(
+            lambda workbench: workbench.preview(project, entry, plane, section.region, request.as_batch)
+        )
+        return found.mask.ravel()
+
+    try:
+        return {each: np.stack([line(each, at) for at in each.some_planes(PREVIEW_SLICES)]) for each in sections}
+    except InputError:  # the slice on screen tells of it
+        return {}
+
+
+def _segment(worker: Worker, request: Request, planes: range, tell: Callable[[Labels], None]) -> None:
+    """Segment the slices in order, and `tell` all that are done after each."""
+    project, entry = request.project, request.entry
+    masks = np.zeros((len(planes), *request.image.shape), np.min_scalar_type(max(project.painted)))
+    for index, plane in enumerate(planes):
+        masks[index] = worker.call(methodcaller("final", project, entry, plane, None, request.as_batch)).mask
+        tell(masks[: index + 1])
