@@ -14,6 +14,7 @@ import treebrush
 for module in pkgutil.walk_packages(treebrush.__path__, "treebrush."):
     import_module(module.name)
 
+assert (Path(treebrush.__path__[0]) / "docs" / "first-segmentation.md").is_file(), "Help would find no manual"
 samples = Path(treebrush.__path__[0]) / "resources" / "samples"
 image, strokes = samples / "textures.png", samples / "textures.strokes.png"
 command = Path(sys.executable).with_name("treebrush")

@@ -60,6 +60,7 @@ class ChoiceRow:
 def tell(parent: QWidget, text: str) -> None:
     box = QMessageBox(QMessageBox.Icon.NoIcon, "Treebrush", text, QMessageBox.StandardButton.Close, parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)  # it may hold a command to copy
     _answered(box)
 
 

@@ -2,14 +2,15 @@
 
 import colorsys
 
-# Seven from Okabe and Ito's palette. Each later one is the colour furthest (CIEDE2000) from those before it: up to
-# the tenth also as seen with protanopia and deuteranopia.
+# Seven from Okabe and Ito's palette, but for a brighter blue: over a dark image theirs is too like the green. Each
+# later one lies far (CIEDE2000) from those before it: up to the tenth also as seen with protanopia and deuteranopia.
 LISTED = (
-    "#e69f00", "#0072b2", "#009e73", "#cc79a7", "#f0e442", "#56b4e9", "#d55e00", "#771122", "#88ffdd", "#1100cc",
+    "#e69f00", "#0850f8", "#009e73", "#cc79a7", "#f0e442", "#56b4e9", "#d55e00", "#771122", "#88ffdd", "#1100cc",
     "#444400", "#004444", "#ffccbb", "#665577", "#11dd00", "#778800", "#ee1144", "#ddccff", "#9955ff", "#bbbb99",
     "#bb0077", "#663300", "#006633", "#8888aa", "#886655", "#886600", "#44bbbb", "#bbeeff", "#ff8888", "#224477",
     "#008899", "#6688ff", "#ff44ff", "#aa2200", "#998866", "#662255", "#9900bb", "#bbee99", "#ee9966", "#667755",
 )  # fmt: skip
+EARLIER_BLUE = "#0072b2"  # class 2 in the masks of release 0.1.0
 GOLDEN_TURN = 0.6180339887498949
 
 

@@ -21,7 +21,7 @@ SHA256 = "dca70548ecd7b03ffba6172c4db403014511b5ee6073f9fca72ba9e6e602a25d"
 ADDRESS = f"huggingface.co/{REPOSITORY}/tree/{REVISION}"
 MEGABYTES, LICENCE = 88, "Apache 2.0"
 FOLDER_VARIABLE = "TREEBRUSH_WEIGHTS"  # names a folder that holds WEIGHTS_FILE, for machines without a network
-HOW_TO_INSTALL = f"Pretrained features need the deep extra. {how_to_install('deep')}"
+HOW_TO_INSTALL = f"Pretrained features need the deep extra. {how_to_install('deep', with_torch=True)}"
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ from treebrush.formats.strokes.adjacency import ValueAdjacency
 from treebrush.formats.strokes.imported import check_fit, numbered
 from treebrush.formats.strokes.label_file import LabelFile
 from treebrush.formats.strokes.painting import as_known, painted_classes
-from treebrush.resources.colours import LISTED, class_colour, to_hex
+from treebrush.resources.colours import EARLIER_BLUE, LISTED, class_colour, to_hex
 
 BLOCK = 2048
 LARGEST_VALUE = 2**53  # beyond it, floats skip whole numbers
@@ -139,13 +139,16 @@ def _is_as_we_wrote_it(raster: Raster) -> bool:
     if raster.note is None or raster.palettes is None:
         return raster.note is not None
     entries, colours = raster.palettes[0, : len(LISTED), :3].tolist(), raster.note.colours
+    if len(entries) > 2 and to_hex(entries[2]) == EARLIER_BLUE:
+        colours = {2: EARLIER_BLUE, **colours}
     return all(to_hex(rgb) == colours.get(number, class_colour(number)) for number, rgb in enumerate(entries))
 
 
 def _our_numbers(raster: Raster) -> dict[str, int]:
     """By colour, so that one of our masks gets its numbers back after it was turned into RGB."""
     colours = dict(enumerate(LISTED[:OWN_COLOURS], 1)) | dict(raster.note.colours if raster.note else {})
-    return {colour: number for number, colour in colours.items() if number}
+    earlier = {EARLIER_BLUE: 2} if colours[2] == LISTED[1] else {}
+    return earlier | {colour: number for number, colour in colours.items() if number}
 
 
 def _number_type(dtype: np.dtype[Any], nodata: float | None) -> np.dtype[Any]:

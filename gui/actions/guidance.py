@@ -1,5 +1,6 @@
 """Says what to do next: hints on the canvas, and the Help menu."""
 
+from functools import cache
 from importlib.metadata import version
 
 from PySide6.QtCore import Qt
@@ -10,11 +11,13 @@ from treebrush.gui import dialogs
 from treebrush.gui.errors import log_place
 from treebrush.gui.session import Session
 from treebrush.gui.widgets.controls import column, described
+from treebrush.gui.widgets.manual import Manual
 from treebrush.gui.window import Window
 
 GESTURES = {
     "Pan": "Hold Space, or the right or middle button, and drag",
     "Zoom about the pointer": "Mouse wheel, or pinch",
+    "Move a volume's crosshair": "Hold Shift, and click or drag",
     "Erase with a pen": "Turn it round",
 }
 
@@ -29,7 +32,9 @@ def install(window: Window) -> None:
         session.results.changed,
     ):
         signal.connect(lambda: window.canvas.set_hint(next_step(session)))
-    window.menus.add("Help/help", "Keys", "F1", "List every key", lambda: _show_keys(window))
+    manual = cache(lambda: Manual(window))
+    window.menus.add("Help/help", "Manual", "F1", "Open the manual", lambda: manual().present())
+    window.menus.add("Help/help", "Keys", "Ctrl+F1", "List every key", lambda: _show_keys(window))
     window.menus.add("Help/help", "About Treebrush", "Shift+F1", "The version and the log", lambda: _show_about(window))
 
 

@@ -1,5 +1,6 @@
 import re
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from PIL import Image
 from scenes import textures
 
 from treebrush.algorithms import InputError, Segmenter, Settings
+from treebrush.algorithms.data import errors
 from treebrush.algorithms.features import deep, dino, weights
 from treebrush.algorithms.features.structure import CELL
 from treebrush.main import main
@@ -65,3 +67,14 @@ def test_a_saved_deep_model_gives_the_same_mask_in_a_batch(tmp_path):
     direct = Segmenter(image, deep=True).segment(strokes, Settings(position=0)).mask
     assert (mask != direct).mean() < 0.01 and (mask != truth).mean() < 0.05
     assert_array_equal(np.unique(mask), [1, 2, 3])
+
+
+@pytest.mark.parametrize("has_pip", [True, False])
+@pytest.mark.parametrize(("platform", "gpu"), [("linux", None), ("linux", "/usr/bin/nvidia-smi"), ("win32", None)])
+def test_the_command_suits_the_installation_and_spares_a_machine_without_a_gpu(monkeypatch, has_pip, platform, gpu):
+    monkeypatch.setattr(errors, "find_spec", lambda name: has_pip)
+    monkeypatch.setattr(errors, "sys", SimpleNamespace(platform=platform, executable="/my env/python"))
+    monkeypatch.setattr(errors.shutil, "which", lambda name: gpu)
+    command = errors.how_to_install("deep", with_torch=True).partition("run: ")[2]
+    assert command.startswith('"/my env/python" -m pip ' if has_pip else 'uv pip install --python "/my env/python"')
+    assert ("cpu" in command) == (platform == "linux" and not gpu) and "cpu" not in errors.how_to_install("hdf5")

@@ -25,7 +25,7 @@ from treebrush.formats.masks import writing as masks
 from treebrush.formats.masks.export import Export
 from treebrush.formats.masks.streaming import tile_writer
 from treebrush.formats.strokes import read_mask, read_strokes
-from treebrush.resources.colours import class_colour, to_rgb
+from treebrush.resources.colours import LISTED, class_colour, to_rgb
 
 SHAPE = (300, 270)
 RANDOM = np.random.default_rng(0)
@@ -216,3 +216,15 @@ def test_a_zarr_that_cannot_take_its_place_leaves_the_old_one(tmp_path, monkeypa
     with pytest.raises(InputError, match=r"a\.zarr"):
         masks.stream_mask(path, tiles, LIKE, NAMES, COLOURS)
     assert list(tmp_path.iterdir()) == [path] and (read_mask(path).labels == MASK).all()
+
+
+def test_a_mask_in_the_first_releases_blue_keeps_its_numbers(tmp_path, monkeypatch):
+    labels = np.repeat([1, 2, 3], 20).reshape(6, 10).astype(np.uint8)
+    like = Image.from_array(labels)
+    with monkeypatch.context() as then:
+        then.setattr("treebrush.resources.colours.LISTED", (LISTED[0], "#0072b2", *LISTED[2:]))
+        masks.write_mask(tmp_path / "old.png", labels, like, {1: "a"}, {})
+    with PIL.Image.open(tmp_path / "old.png") as picture:
+        picture.convert("RGB").save(tmp_path / "rgb.png")
+    for name in ("old.png", "rgb.png"):
+        np.testing.assert_array_equal(read_mask(tmp_path / name).labels, labels)
