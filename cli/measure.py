@@ -119,7 +119,9 @@ def _sorting_model(path: Path) -> "SavedModel":
 
     model = load_model(path, say)
     if model.sorter is None:
-        raise InputError(f"{path} has learnt no kinds of objects. Click examples in the window's Sort tab, and save.")
+        raise InputError(
+            f"{path} has learnt no kinds of objects. Click examples in the window's Classify tab, and save."
+        )
     return model
 
 

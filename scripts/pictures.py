@@ -173,7 +173,7 @@ def views(hand: Hand) -> None:
     hand.put_away()
     hand.choose("Tissue")
     hand.save("window.png")
-    hand.choose("Dark", "Textures", "Before and after")
+    hand.choose("Dark", "Textures", "Effect of smoothing")
     hand.save("window-dark.png")
     hand.choose("Light", "Mask")
     plots = hand.window.findChild(TuningPlots)
@@ -183,7 +183,7 @@ def views(hand: Hand) -> None:
 
 
 def objects(hand: Hand) -> None:
-    hand.choose("Alloy", "Strokes", "Sort objects")
+    hand.choose("Alloy", "Strokes", "Classify objects")
     panel = hand.window.findChild(SortPanel)
     for name, examples in KINDS.items():
         hand.press(panel, "Add kind")

@@ -30,8 +30,8 @@ WEIGHTS = {
     "suggest": 1, "save": 1.5, "reopen": 0.5, "export": 1.5, "close": 0.3, "pause": 2, "check_mask": 0.7,
 }  # fmt: skip
 LOOKS = (
-    "Mask", "Outlines", "Probability", "Uncertainty", "Before and after", "Kinds", "Result", "Strokes", "Zoom in",
-    "Zoom out", "Fit", "View as batch", "Paint here next", "Left panel", "Right panel",
+    "Mask", "Outlines", "Probability", "Uncertainty", "Effect of smoothing", "Classified objects", "Result",
+    "Strokes", "Zoom in", "Zoom out", "Fit", "View as batch", "Paint here next", "Left panel", "Right panel",
 )  # fmt: skip
 EXPORTS = {
     "Export mask": ".tif", "Export probabilities": ".tif", "Export strokes": ".tif", "Export measurements": "",
@@ -227,7 +227,7 @@ class RandomUse(Hands):
         )
 
     def measure(self):
-        self._press(self._pick(("Measure", "Sort objects")))
+        self._press(self._pick(("Measure", "Classify objects")))
 
     def suggest(self):
         """What is accepted may lie anywhere on this plane but on the user's own strokes."""

@@ -66,7 +66,7 @@ def install(window: Window) -> None:
     tip = "Save the objects' outlines as a set of ROIs"
     add("Export outlines for ImageJ…", "Ctrl+Alt+J", tip, partial(_outlines, window, "imagej"))
     add(
-        "Export a mask of kinds…", "Ctrl+Alt+K", "Save an image whose values are the sorted objects' kinds",
+        "Export classified objects…", "Ctrl+Alt+K", "Save an image whose values are the classified objects' kinds",
         partial(_kinds, window), enabled=lambda: ready() and any(entry.examples for entry in session.project.images),
     )  # fmt: skip
     add(

@@ -1,5 +1,6 @@
 """The batch dialog: its form, then the progress, and the files that need a look."""
 
+import textwrap
 from collections import Counter
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -17,6 +18,7 @@ from treebrush.project.storing.links import Fingerprint
 
 WIDTH = 720
 PROGRESS_STEPS = 1000
+WHY_CHARACTERS = 58  # a longer line would be cut short
 INTRODUCTION = (
     "Writes a mask for each image, a contact sheet, and tables of area fractions, objects and sizes for a spreadsheet."
 )
@@ -65,6 +67,7 @@ class BatchDialog(QDialog):
         self._layout.setStretchFactor(self.notes, 1)
         self.setLayout(self._layout)
         self.buttons["Start"].setDefault(True)
+        self.setMinimumWidth(WIDTH)
         self.resize(WIDTH, 0)
         self.form.changed.connect(self._follow_form)
         self.form.chosen.connect(self._start_afresh)
@@ -189,7 +192,8 @@ class BatchDialog(QDialog):
 
     def _make_room(self) -> None:
         """Qt lets no wrapped text enlarge a window, nor keeps one on the screen as it grows."""
-        needed, before = self._layout.totalMinimumHeightForWidth(self.width()), self.height()
+        self.form.setMinimumHeight(self.form.sizeHint().height())  # given less, a form squeezes its wrapped rows
+        needed, before = self._layout.totalHeightForWidth(self.width()), self.height()
         if needed > before:
             room, frame = self.screen().availableGeometry(), self.frameGeometry()
             self.resize(self.width(), needed)
@@ -205,6 +209,7 @@ class BatchDialog(QDialog):
                 failed, why, source = outcome.status == "failed", " ".join(outcome.messages), outcome.source
                 why = f"{outcome.doubt.question} Press Start to choose one." if outcome.doubt else why
                 short = why.replace(str(source), "It").replace(source.name, "It").replace(". ", ".\n")
+                short = "\n".join(textwrap.fill(line, WHY_CHARACTERS) for line in short.splitlines())
                 item = QTreeWidgetItem([source.name, "Failed" if failed else "Flagged", short])
                 item.setData(0, Qt.ItemDataRole.UserRole, str(source))
                 item.setToolTip(0, plain_tip(str(source)))

@@ -69,7 +69,7 @@ class ClassList(QTreeWidget):
         header.setStretchLastSection(False)
         header.setMinimumSectionSize(0)
         header.setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
-        header.resizeSection(AMOUNT, self.fontMetrics().horizontalAdvance("999k") + 14)
+        header.resizeSection(AMOUNT, self.fontMetrics().horizontalAdvance("999k px") + 14)
         for index in (SWATCH, EYE):
             header.resizeSection(index, ICON_COLUMN_WIDTH)
         self._recount = QTimer(self, interval=RECOUNT_MILLISECONDS, singleShot=True)
@@ -186,7 +186,7 @@ class ClassList(QTreeWidget):
                 item.setToolTip(NAME, plain_tip(f"{each.name}: click to paint with it, double-click to rename it"))
                 item.setForeground(AMOUNT, muted)
                 item.setTextAlignment(AMOUNT, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-                item.setToolTip(AMOUNT, "Pixels painted or accepted")
+                item.setToolTip(AMOUNT, "How many pixels you have painted or accepted")
                 item.setIcon(EYE, theme.icon("shown" if each.visible else "hidden"))
                 item.setToolTip(EYE, "Show or hide this class")
                 item.setData(EYE, Qt.ItemDataRole.AccessibleTextRole, "shown" if each.visible else "hidden")
@@ -197,7 +197,7 @@ class ClassList(QTreeWidget):
         painted = self.session.project.painted
         with QSignalBlocker(self):
             for item in self._items():
-                item.setText(AMOUNT, _short(painted.get(self._number(item), 0)))
+                item.setText(AMOUNT, f"{_short(painted.get(self._number(item), 0))} px")
 
     def _show_chosen(self) -> None:
         with QSignalBlocker(self):

@@ -13,9 +13,9 @@ from treebrush.gui.widgets.short_list import ShortList
 
 LARGEST_SIZE = 10**9
 STEPS = {
-    "drop": ("Drop", "Drop this class's small objects"),
-    "fill": ("Fill", "Fill this class's holes"),
-    "split": ("Split", "Count this class's touching objects apart"),
+    "drop": ("Remove\nsmall", "Remove this class's small objects"),
+    "fill": ("Fill\nholes", "Fill this class's holes"),
+    "split": ("Split\ntouching", "Count this class's touching objects apart"),
 }
 
 
@@ -51,15 +51,15 @@ class CleanUpBox(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
-        tip = "Smaller objects of the classes ticked under Drop take the class around them. In a volume, in voxels"
+        tip = "Smaller objects of the ticked classes take the class around them. In a volume, in voxels"
         self.least = SizeBox("Smallest object", tip, "keep all")
-        self.hole = SizeBox("Largest hole", "Tick a class under Fill first. Larger holes stay open", "any size")
+        self.hole = SizeBox("Largest hole", "Tick a class under Fill holes first. Larger holes stay open", "any size")
         self.least.valueChanged.connect(lambda size: self._set(min_pixels=size))
         self.hole.valueChanged.connect(lambda size: self._set(max_hole_pixels=size or None))
         titles = ["Class", *(title for title, _ in STEPS.values())]
         self.table = ShortList("Clean-up by class", "Tick what to do with each class's objects", titles)
         self.table.itemChanged.connect(self._ticked)
-        sizes = row(label("Drop objects under"), None, self.least), row(label("Fill holes up to"), None, self.hole)
+        sizes = row(label("Remove objects under"), None, self.least), row(label("Fill holes up to"), None, self.hole)
         self.setLayout(column(self.table, *sizes, spacing=4))
         self.setContentsMargins(0, 0, 0, 10)
         self._shown: object = None

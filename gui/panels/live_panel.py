@@ -1,4 +1,4 @@
-"""What the Measure and Sort tabs share."""
+"""What the Measure and Classify tabs share."""
 
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QPushButton, QWidget

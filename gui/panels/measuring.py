@@ -94,7 +94,7 @@ class MeasurePanel(LivePanel):
         results.setStretchFactor(self.table, 1)
         self.results = holder(results)
         clean_up = folded(
-            "Clean up objects", "Drop small objects, fill holes and split touching objects", self.clean_up
+            "Clean up objects", "Remove small objects, fill holes and split touching objects", self.clean_up
         )
         layout = column(
             self.pixel_size, tools, clean_up, self.note, self.whole, self.results, None, margin=10, spacing=4

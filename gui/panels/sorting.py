@@ -1,4 +1,4 @@
-"""The Sort tab: kinds of objects, and their examples."""
+"""The Classify tab: kinds of objects, and their examples."""
 
 import itertools
 from collections import Counter
@@ -41,11 +41,11 @@ def install(window: Window) -> None:
     clicking = window.add_tool(tool, in_toolbar=False)
     showing = window.add_view(view, enabled=lambda: session.project.kinds)
     panel = SortPanel(window, tool)
-    window.add_tab("Sort", "Sort the objects into kinds by a few examples", panel)
-    tip = "Sort the objects into kinds, such as needles and globules, by a few examples"
+    window.add_tab("Classify", "Classify objects into kinds, from a few examples", panel)
+    tip = "Classify objects into kinds, such as needles and globules, by a few examples"
     window.menus.add(
         "Analyse/objects",
-        "Sort objects",
+        "Classify objects",
         "Ctrl+Alt+O",
         tip,
         lambda: window.bring_forward(panel),
@@ -89,7 +89,9 @@ class SortPanel(LivePanel):
         for button in (add, *self._edits):
             button.setProperty("role", "")
         self.advice, self.busy = label(wrap=True), label(role="muted")
-        self.progress = described(QProgressBar(maximum=0, textVisible=False), "Sorting", "The objects are being sorted")
+        self.progress = described(
+            QProgressBar(maximum=0, textVisible=False), "Sorting", "The objects are being classified"
+        )
         self.progress.setFixedWidth(60)
         self.features = FeatureChoice(self.session)
         kinds = (
@@ -149,7 +151,7 @@ class SortPanel(LivePanel):
         if findings is None or findings.sorting_problem:
             return findings.sorting_problem if findings else ""
         if len(findings.analysis.planes) > 1:
-            return "Objects are sorted in flat images and time series, not in volumes."
+            return "Objects are classified in flat images and time series, not in volumes."
         clicked = {example.kind for entry in project.images for example in entry.examples}
         count = len(findings.analysis.report.objects)
         if clicked and not findings.analysis.sorting and not self.live.current and count > MANY_OBJECTS:
@@ -157,11 +159,9 @@ class SortPanel(LivePanel):
         if bare := next((kind for kind in project.kinds if kind.number not in clicked), None):
             return f"Click a few objects that are {shortened(bare.name)}."
         if len(project.kinds) < 2:
-            return (
-                "Add another kind." if project.kinds else "Add a kind for each sort of object, and click a few of each."
-            )
+            return "Add another kind." if project.kinds else "To classify objects, add each kind and click a few of it."
         if lost := len(findings.analysis.missed):
-            return f"Examples on no sorted object, drawn hollow: {lost}. They count again if their object returns."
+            return f"Examples on no classified object, drawn hollow: {lost}. They count again if their object returns."
         return "Where an object has the wrong kind, choose the right one and click it."
 
     def _store(self, kind: PaintClass, step: str) -> None:

@@ -44,8 +44,8 @@ class Status(QObject):
         self.stop = small_button("close", "Cancel", "Stop this task", self.cancel)
         self.activity.setMinimumHeight(self.stop.sizeHint().height())  # or each task would resize the image
         self.pixel = described(label(role="muted"), "Pixel", "The pixel under the pointer: its place, values and class")
-        tip = "Whether nearness to the strokes counts. Turn it off under Smoothing if unpainted objects go missing"
-        self.position = described(label(), "Position", tip)
+        tip = "A class is favoured near its own strokes. Turn that off under Smoothing if unpainted objects go missing"
+        self.position = described(label("Nearby strokes count more"), "Position", tip)
         self.zoom = described(label(role="muted"), "Size and zoom", "The image's width and height, and the zoom")
         left, right = (
             row(self.progress, self.stop, self.activity),
@@ -119,8 +119,7 @@ class Status(QObject):
         self.stop.setVisible(bool(job))
         if job or reading:
             self._refresh_soon()
-        self.position.setVisible(bool(result))
-        self.position.setText("Position on" if result and result.segmentation.position else "Position off")
+        self.position.setVisible(bool(result and result.segmentation.position))
         size = f"{image.shape[1]} × {image.shape[0]}   " if image else ""
         self.zoom.setText(size and f"{size}{100 * self.canvas.camera.magnification:.0f}%")
         self._probe_pixel()

@@ -40,7 +40,7 @@ class ExampleTool(Pick):
             session.message.emit("There are no objects to click yet." if self.kind else "Add a kind first.")
             return
         if len(findings.analysis.planes) > 1:
-            session.message.emit("Objects are sorted in flat images and time series, not in volumes.")
+            session.message.emit("Objects are classified in flat images and time series, not in volumes.")
             return
         row, column = map(math.floor, pointer.point)
         number, here = self._object_at(row, column), [each for each in entry.examples if each.plane == session.plane]

@@ -39,9 +39,9 @@ class WrongView(View):
 
 
 class ComparisonView(View):
-    name, key = "Before and after", "C"
-    tip = "Independent training, which judges each pixel alone, beside the smoothed result"
-    panes = ("Each pixel alone (independent training)", "Smoothed (combined graphs)")
+    name, key = "Effect of smoothing", "C"
+    tip = "Each pixel judged alone (independent training), beside the smoothed result"
+    panes = ("Without smoothing", "With smoothing")
     opacity = 0.55
 
     def render(self, given: ViewInput) -> list[Picture]:

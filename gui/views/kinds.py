@@ -10,8 +10,8 @@ WHITE = np.uint32(0xFFFFFFFF)
 
 
 class KindsView(View):
-    name, key = "Kinds", "Shift+O"
-    tip = "Each sorted object in its kind's colour"
+    name, key = "Classified objects", "Shift+O"
+    tip = "Each classified object in its kind's colour"
     opacity = 0.6
 
     def render(self, given: ViewInput) -> list[Picture]:

@@ -173,6 +173,7 @@ def folded(title: str, tip: str, content: QWidget) -> QWidget:
     heading.clicked.connect(clicked)
     heading.setChecked(bool(QSettings().value(f"unfolded/{title}", False, bool)))
     whole = holder(column(heading, content))  # first, or the content would show as a window of its own
+    whole.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)  # spare height is not for its rows
     heading.toggled.connect(unfold)
     unfold(heading.isChecked())
     return whole

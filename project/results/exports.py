@@ -125,7 +125,9 @@ class Exports:
 
         def kind_image(analysis: Analysis) -> Array:
             if analysis.report.kinds is None:
-                raise InputError("No object has a kind yet. Click examples under Sort, on an image that is no volume.")
+                raise InputError(
+                    "No object has a kind yet. Click examples under Classify, on an image that is no volume."
+                )
             return analysis.kind_image()
 
         legend = kind_legend(self.project)

@@ -19,7 +19,7 @@ def test_every_tool_and_view_copes(user, name):
     user.drag((0, 45), (0, 52))
     user.choose("Fill")
     user.drag((0, 30))
-    for view in ("Outlines", "Probability", "Uncertainty", "Before and after", "Mask"):
+    for view in ("Outlines", "Probability", "Uncertainty", "Effect of smoothing", "Mask"):
         user.choose(view)
         assert user.canvas.result_layer.shown.view.name == view
         user.window.grab()

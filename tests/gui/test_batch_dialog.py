@@ -8,6 +8,7 @@ import PIL.Image
 import pytest
 import tifffile
 from driving import two_halves
+from PySide6.QtWidgets import QLabel
 
 from treebrush.algorithms.data.strokes import Strokes
 from treebrush.gui.batch.dialog import BatchDialog
@@ -171,3 +172,13 @@ def test_every_file_of_a_folder_is_accounted_for(user, dialog):
     (user.folder / "in/notes.txt").write_text("Tuesday")
     pick(user, dialog, user.folder / "in")
     assert run(user, dialog) == "Finished: 1 segmented, 1 failed." and "notes.txt" in dialog.summary.text()
+
+
+def test_no_text_is_cut_off_when_the_batch_has_ended(user):
+    user.open_painted()
+    user.choose("Batch")
+    dialog = user.window.findChild(BatchDialog)
+    dialog.buttons["Start"].click()
+    user.wait()
+    texts = [each for each in dialog.findChildren(QLabel) if each.isVisible() and each.wordWrap()]
+    assert dialog.summary in texts and all(each.height() >= each.heightForWidth(each.width()) for each in texts)

@@ -136,7 +136,7 @@ def test_the_brush_narrows_with_the_zoom_until_a_size_is_chosen(user):
     user.choose("Actual size")
     assert wide > 30 and box.value() == 9
     user.choose("Fit")
-    user.choose("Before and after")
+    user.choose("Effect of smoothing")
     assert box.value() == wide
     user.choose("Smaller brush")
     chosen = box.value()

@@ -32,7 +32,7 @@ def start(user, project, tab="Measure"):
     user.wait()
     if tab:
         user.choose(tab)
-    return user.window.findChild(SortPanel if tab == "Sort objects" else MeasurePanel)
+    return user.window.findChild(SortPanel if tab == "Classify objects" else MeasurePanel)
 
 
 def settled(user):
@@ -245,7 +245,7 @@ def test_the_table_follows_the_frame_and_the_image_on_screen(user):
     PIL.Image.fromarray(pixels[0, :60]).save(other := user.folder / "discs.png")
     project = painted_project(user.folder, pixels, axes="TYX").with_images([ImageEntry(other)])
     table = start(user, changed(replace(project, kinds=KINDS), examples=EXAMPLES)).table
-    user.choose("Kinds")
+    user.choose("Classified objects")
     for show, count in (
         (lambda: None, 16),
         (lambda: user.session.show_plane(1), 13),
@@ -285,7 +285,7 @@ def test_every_export_is_in_the_menu_and_spares_the_project(user):
     assert not user.window.menus.actions["Export outlines for QGIS"].isEnabled()
     for name, file in [
         ("an overlay picture", "o.jpg"), ("outlines for QuPath", "o.geojson"), ("outlines for ImageJ", "o.zip"),
-        ("a mask of kinds", "k.tif"), ("mask", "m.zarr"), ("measurements", ""),
+        ("classified objects", "k.tif"), ("mask", "m.zarr"), ("measurements", ""),
     ]:  # fmt: skip
         user.choose(f"Export {name}", user.folder / file)
         assert (user.folder / (file or "objects.csv")).exists()
@@ -314,7 +314,7 @@ def test_outlines_of_a_map_lie_on_the_map(user):
 
 
 def test_a_few_clicks_sort_all_the_objects(user):
-    panel = start(user, painted_project(user.folder), "Sort objects")
+    panel = start(user, painted_project(user.folder), "Classify objects")
     for points, colour in ((DISCS, "#ff0000"), (NEEDLES, "#00ff00")):
         press(panel, "Add kind")
         user.answers.append(colour)
@@ -347,7 +347,7 @@ def test_a_few_clicks_sort_all_the_objects(user):
     assert len(user.session.entry.examples) == 2
 
 
-@pytest.mark.parametrize("tab", ["Measure", "Sort objects"])
+@pytest.mark.parametrize("tab", ["Measure", "Classify objects"])
 def test_the_tabs_fit_a_small_screen(user, tab):
     project = changed(replace(painted_project(user.folder), kinds=KINDS), examples=EXAMPLES)
     start(user, project.with_classes([PaintClass(2, "A long name " * 20, "#0000ff")]), tab)
@@ -360,9 +360,22 @@ def test_the_tabs_fit_a_small_screen(user, tab):
 @pytest.mark.parametrize("seed", range(2))
 def test_random_use_ends_with_the_table_that_a_fresh_start_gives(user, seed):
     random = Random(seed)
-    sort = start(user, changed(replace(painted_project(user.folder), kinds=KINDS), examples=EXAMPLES), "Sort objects")
+    sort = start(
+        user, changed(replace(painted_project(user.folder), kinds=KINDS), examples=EXAMPLES), "Classify objects"
+    )
     panel, actions = user.window.findChild(MeasurePanel), user.window.menus.actions
-    names = ["Touch up", "Exclude", "Region", "Pick", "Click examples", "Brush", "Undo", "Redo", "Measure", "Kinds"]
+    names = [
+        "Touch up",
+        "Exclude",
+        "Region",
+        "Pick",
+        "Click examples",
+        "Brush",
+        "Undo",
+        "Redo",
+        "Measure",
+        "Classified objects",
+    ]
 
     def drag():
         user.drag(*((random.randrange(160), random.randrange(300)) for _ in range(2)))

@@ -258,7 +258,7 @@ def test_discarding_deletes_the_work_that_was_asked_about(user, monkeypatch):
 def test_a_name_being_typed_outlasts_the_sorting_that_ends_meanwhile(user):
     start(user.window, painted_project(user.folder))
     user.wait()
-    user.choose("Sort objects")
+    user.choose("Classify objects")
     panel, session = user.window.findChild(SortPanel), user.session
     panel.add()
     panel.rename()

@@ -28,6 +28,7 @@ from treebrush.project.project import Project
 
 def test_every_change_to_a_class_can_be_undone(user):
     user.open_painted()
+    user.choose("Show what a stroke changed")  # off, or it would tint the stroke
     before = user.session.project
     user.choose("Add class")
     user.drag((90, 70), (90, 90))
@@ -75,11 +76,11 @@ def test_a_slider_is_live_and_its_drag_is_one_step(user):
 def test_every_slider_reaches_the_result_and_resets(user):
     user.open_painted()
     panel, status = user.window.findChild(SmoothingPanel), user.window.findChild(Status)
-    for value, text in ((0, "Position off"), (20, "Position on")):
+    for value in (0, 20):
         panel.sliders["position"].moved.emit(value / 10)
         user.wait()
         status.refresh()
-        assert status.position.text() == text
+        assert status.position.isVisible() == bool(value)
     for slider in panel.sliders.values():
         slider.groove.setValue(slider.groove.maximum())
     panel.weights["lines"][1].groove.setValue(100)

@@ -135,7 +135,7 @@ def test_a_pinch_zooms_about_the_pointer(user, touchpad):
 def test_some_of_the_image_stays_in_sight_when_the_pane_shrinks(user):
     user.open_painted()
     user.canvas.look_through(user.canvas.camera.panned(QPointF(9000, 0)))
-    user.choose("Before and after")
+    user.choose("Effect of smoothing")
     assert user.canvas.camera.view.size
 
 
