@@ -7,13 +7,14 @@ import PIL.Image
 import tifffile
 from driving import LEFT, NO_KEYS
 from hasty_hands import LEAST_ZOOM, Hands
-from PySide6.QtCore import QCoreApplication, QPoint, Qt
+from PySide6.QtCore import QCoreApplication, QPoint, QPointF, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QSlider
 from scipy import ndimage
 
 from treebrush.gui import dialogs
 from treebrush.gui.actions.opening import open_paths
+from treebrush.gui.panels.side_views import SideViews
 from treebrush.gui.tools.brush import BrushSize
 from treebrush.project.editing.history import UNDO_STEPS
 from treebrush.project.workbench import Workbench
@@ -28,10 +29,12 @@ WEIGHTS = {
     "choose_class": 6, "add_class": 2, "merge_class": 1, "delete_class": 1, "hide_class": 1,
     "switch_image": 4, "switch_slice": 3, "slide": 5, "switch_tab": 3, "look": 6, "tune": 3, "measure": 1,
     "suggest": 1, "save": 1.5, "reopen": 0.5, "export": 1.5, "close": 0.3, "pause": 2, "check_mask": 0.7,
+    "side_brush": 5, "move_crosshair": 2,
 }  # fmt: skip
 LOOKS = (
     "Mask", "Outlines", "Probability", "Uncertainty", "Effect of smoothing", "Classified objects", "Result",
     "Strokes", "Zoom in", "Zoom out", "Fit", "View as batch", "Paint here next", "Left panel", "Right panel",
+    "Side views",
 )  # fmt: skip
 EXPORTS = {
     "Export mask": ".tif", "Export probabilities": ".tif", "Export strokes": ".tif", "Export measurements": "",
@@ -121,6 +124,33 @@ class RandomUse(Hands):
         self.user.drag(*points)
         beyond = distance_to_path(points) - size / 2
         self._paint(beyond <= 0, number, unsure=abs(beyond) < 0.002)
+
+    def side_brush(self):
+        self._press("Brush")
+        view, places = self._on_side_view()
+        if view:
+            number, section, size = self._paintable(), view.section, int(self.rng.choice([1, 3, 5]))
+            self.user.window.findChild(BrushSize).box.setValue(size)
+            points = np.floor([view.point_at(QPointF(place)) for place in places])
+            QTest.mousePress(view, LEFT, NO_KEYS, places[0])
+            QTest.mouseRelease(view, LEFT, NO_KEYS, places[1])
+            beyond = distance_to_path(points)[:3, : len(section.along)] - size / 2
+            cuts = self.strokes[2:], self._real_strokes()[2:]
+            labels, real = (section.flat(each[:, *section.region.slices]) for each in cuts)
+            if number:
+                inside = np.where(abs(beyond) < 0.002, real == number, beyond <= 0)
+                labels[inside & ~np.isin(labels, self._hidden())] = number
+
+    def move_crosshair(self):
+        view, places = self._on_side_view()
+        if view:
+            QTest.mouseClick(view, LEFT, Qt.KeyboardModifier.ShiftModifier, places[0])
+
+    def _on_side_view(self):
+        """One of the side views, if they are in sight, and two places near its middle."""
+        view = self._pick(self.user.window.findChild(SideViews).views)
+        places = [view.rect().center() + QPoint(*self.rng.integers(-20, 20, 2).tolist()) for _ in range(2)]
+        return view if view.isVisible() else None, places
 
     def erase(self):
         self.brush("Eraser")
@@ -293,6 +323,9 @@ class RandomUse(Hands):
         )
         assert np.array_equal(session.results.final.segmentation.mask, result.mask), list(self.latest)
         assert self.user.canvas.result_layer.shown.result is session.results.final
+        for view in (each for each in self.user.window.findChild(SideViews).views if each.isVisible()):
+            side = view.results.result(view.section).mask()[session.plane]
+            assert np.array_equal(side, result.mask[view.section.region.slices].ravel()), list(self.latest)
         self.done["masks compared"] += 1
 
     def _answer(self, parent, question, answers):
