@@ -5,6 +5,9 @@ from .compute.threads import limit_threads as limit_threads
 from .data.errors import InputError as InputError
 from .data.region import Region as Region
 from .data.settings import Settings as Settings
+from .inference.accuracy import accuracy_from_points as accuracy_from_points
+from .inference.accuracy import accuracy_from_truth as accuracy_from_truth
+from .inference.points import draw_points as draw_points
 from .matching.collection import Collection as Collection
 from .matching.library import Library as Library
 from .matching.thumbnails import thumbnail as thumbnail

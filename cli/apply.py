@@ -13,10 +13,13 @@ from treebrush.cli.messages import results, say
 from treebrush.cli.options import add_interval_option, add_reading_options, frame_interval, reading_options
 from treebrush.cli.progress import progress
 from treebrush.formats.image import PixelSize
+from treebrush.formats.tables.group_file import read_groups
 from treebrush.formats.units import known_unit
 from treebrush.project.editing.calibration import typed_size
 from treebrush.project.images.exclusion import remark_on_unshared
 from treebrush.project.images.sources import as_in_project, entries_for, left_out_of
+from treebrush.project.project import Project
+from treebrush.project.study import StudyDesign
 
 TICKS = 100  # of the progress bar, which a large image moves too
 
@@ -38,29 +41,38 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--stack", action="store_true", help="take a folder of numbered slices as one stack")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this dask.distributed cluster")
     add_reading_options(parser)
+    study = parser.add_argument_group("the study")
+    study.add_argument("--leave-out", nargs="+", default=(), metavar="NAME", help="images that count in no summary")
+    study.add_argument("--names", default="", metavar="PATTERN", help="such as {condition}/{sample}_*.tif")
+    study.add_argument("--groups", type=Path, metavar="CSV", help="a table of each image's sample, condition and so on")
+    study.add_argument("--group-by", default="", metavar="FIELDS", help="such as condition, or folder,time")
+    study.add_argument("--specimen", default="", metavar="FIELD", help="what tells independent specimens apart")
 
 
 def run(args: argparse.Namespace) -> int:
     size = _pixel_size(*args.pixel_size) if args.pixel_size else None
-    interval = frame_interval(args)
+    interval, study = frame_interval(args), _study(args)
     entries = entries_for(args.inputs, reading_options(args), args.stack)
 
     from treebrush.project.batches.applying import Options
     from treebrush.project.batches.batch import Batch
-    from treebrush.project.models import load_with_images
+    from treebrush.project.models import load_with_work
 
     if args.scheduler:
         logging.disable(logging.ERROR)  # Dask logs tracebacks when it is stopped or cut off
     options = Options(args.posteriors, args.match_brightness, args.format, args.exclusion)
-    saved, images = load_with_images(args.model, say)
-    if remark := remark_on_unshared(images):
+    saved, work = load_with_work(args.model, say)
+    project = work.project if work else Project()
+    if remark := remark_on_unshared(project.images):
         say(remark)
     entries = [
         replace(entry, pixel_size=size or entry.pixel_size, frame_interval=interval or entry.frame_interval)
-        for entry in as_in_project(entries, images)
+        for entry in as_in_project(entries, project.images)
     ]
     left_out = () if args.stack else left_out_of(args.inputs)
-    batch = Batch(saved, entries, args.output, options, str(args.model), left_out)
+    whole = project.study.overruled_by(study)
+    batch = Batch(saved, entries, args.output, options, str(args.model), left_out, work=work, study=whole)
+    batch.check_study(study)
     counts: Counter[str] = Counter()
     steps = batch.steps(args.scheduler)
 
@@ -86,6 +98,13 @@ def run(args: argparse.Namespace) -> int:
             file=results(),
         )
     return 1 if counts["failed"] else 0
+
+
+def _study(args: argparse.Namespace) -> StudyDesign:
+    by = tuple(filter(None, map(str.strip, args.group_by.split(","))))
+    return StudyDesign(
+        tuple(args.leave_out), args.names, read_groups(args.groups) if args.groups else (), by, args.specimen
+    )
 
 
 def _pixel_size(numbers: str, spelling: str) -> PixelSize:

@@ -22,6 +22,7 @@ from treebrush.gui.actions import (
 )
 from treebrush.gui.batch import actions as batches
 from treebrush.gui.panels import (
+    accuracy,
     channels,
     classes,
     images,
@@ -58,6 +59,7 @@ PLUGINS = (
     smoothing.install,
     pretrained.install,
     tuning.install,
+    accuracy.install,
     next_stroke.install,
     stacks.install,
     side_views.install,

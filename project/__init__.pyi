@@ -8,3 +8,4 @@ from .models import write_model as write_model
 from .project import Project as Project
 from .storing.project_file import load_project as load_project
 from .storing.project_file import save_project as save_project
+from .study import StudyDesign as StudyDesign

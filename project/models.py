@@ -21,12 +21,14 @@ from treebrush.formats.image import AmbiguousImage, Image
 from treebrush.formats.model_file import SavedModel, is_model_file, read_model, write_model
 from treebrush.project.batches.applying import Application, Options
 from treebrush.project.batches.batch import Batch, Outcome
+from treebrush.project.batches.own_images import ProjectWork
 from treebrush.project.editing.from_strokes import painted_project
 from treebrush.project.images.conversion import Outline
 from treebrush.project.images.sources import as_in_project, entries_for, left_out_of
 from treebrush.project.project import ImageEntry, Project, plan_of
 from treebrush.project.results.finishing import finished_stack
 from treebrush.project.storing.reopening import ImageChanged, Tell, reopen
+from treebrush.project.study import NO_STUDY, StudyDesign
 from treebrush.project.workbench import Workbench, tuned
 
 __all__ = ["Options", "Outcome", "apply_model", "load_model", "predict", "read_model", "train_model", "write_model"]
@@ -38,18 +40,18 @@ def train_model(
     """From image files and one file of strokes for each. `values` is as for `read_strokes`."""
     workbench, entries = Workbench(), [ImageEntry(Path(image)) for image in images]
     project = painted_project(entries, list(map(Path, strokes)), workbench.image, values)
-    return _model(workbench, project, DEFAULT_PLAN if tune else None)
+    return workbench.model(_tuned(workbench, project, DEFAULT_PLAN if tune else None))
 
 
 def load_model(path: PathLike, tell: Tell = lambda news: None) -> SavedModel:
     """From a model file, or trained from a project file with the settings that the window would end with."""
-    return load_with_images(path, tell)[0]
+    return load_with_work(path, tell)[0]
 
 
-def load_with_images(path: PathLike, tell: Tell = lambda news: None) -> tuple[SavedModel, tuple[ImageEntry, ...]]:
-    """The model and, if the file is a project, its images."""
+def load_with_work(path: PathLike, tell: Tell = lambda news: None) -> tuple[SavedModel, ProjectWork | None]:
+    """The model and, if the file is a project, its work."""
     if is_model_file(path):
-        return read_model(path), ()
+        return read_model(path), None
     try:
         project, untuned = reopen(Path(path), tell)
     except ImageChanged:
@@ -57,15 +59,17 @@ def load_with_images(path: PathLike, tell: Tell = lambda news: None) -> tuple[Sa
     except InputError as error:
         raise InputError(f"{path} is no model, and cannot be read as a project: {error}") from error
     try:
-        return _model(Workbench(), project, plan_of(project) if untuned else None), project.images
+        workbench = Workbench()
+        project = _tuned(workbench, project, plan_of(project) if untuned else None)
+        return workbench.model(project), ProjectWork(project, workbench)
     except AmbiguousImage as error:  # only the project can hold the answer for one of its images
         raise InputError(f"{path}: {error.question} Open the project, and show that image.") from error
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
 
-def _model(workbench: Workbench, project: Project, plan: Plan | None) -> SavedModel:
-    return workbench.model(tuned(project, plan, workbench.tuning(project, plan)) if plan else project)
+def _tuned(workbench: Workbench, project: Project, plan: Plan | None) -> Project:
+    return tuned(project, plan, workbench.tuning(project, plan)) if plan else project
 
 
 def apply_model(
@@ -74,13 +78,18 @@ def apply_model(
     folder: PathLike,
     options: Options | None = None,
     scheduler: str | None = None,
+    study: StudyDesign = NO_STUDY,
 ) -> list[Outcome]:
-    """Runs a batch on image files and folders of them. `Batch` does the same step by step."""
-    (saved, images), name = (
-        ((model, ()), "") if isinstance(model, SavedModel) else (load_with_images(model), str(model))
-    )
+    """Runs a batch on image files and folders of them. `Batch` does the same step by step.
+
+    What `study` says overrules a project's own groups, and adds to the images that it leaves out.
+    """
+    (saved, work), name = ((model, None), "") if isinstance(model, SavedModel) else (load_with_work(model), str(model))
     paths = list(map(Path, inputs))
-    batch = Batch(saved, as_in_project(entries_for(paths), images), folder, options, name, left_out_of(paths))
+    project = work.project if work else Project()
+    entries, whole = as_in_project(entries_for(paths), project.images), project.study.overruled_by(study)
+    batch = Batch(saved, entries, folder, options, name, left_out_of(paths), work=work, study=whole)
+    batch.check_study(study)
     for _ in batch.steps(scheduler):
         pass
     return batch.outcomes

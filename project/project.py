@@ -11,10 +11,12 @@ from typing import Any
 from treebrush.algorithms.data.region import size_text
 from treebrush.algorithms.data.settings import DEFAULTS, Settings
 from treebrush.algorithms.data.strokes import Strokes
+from treebrush.algorithms.inference.points import PointSample
 from treebrush.algorithms.objects.options import NO_CLEAN_UP, CleanUp
 from treebrush.algorithms.sorting.selection import DEFAULT_SELECTION, Selection
 from treebrush.algorithms.tuning.plan import DEFAULT_SCHEME, Plan
 from treebrush.formats.image import Image, PixelSize
+from treebrush.project.study import NO_STUDY, StudyDesign
 from treebrush.resources.colours import class_colour
 
 # Settings that hold one number for each graph, and so mean nothing under another graph set.
@@ -74,6 +76,7 @@ class ImageEntry:
     shares_excluded: bool = False  # `excluded` holds on all images of its size, and goes into the model
     accepted: Mapping[int, Strokes] = field(default_factory=dict)  # by plane; a result that stays, and that teaches
     frame_interval: float | None = None  # in seconds, typed by the user; None trusts the file
+    points: PointSample | None = None  # that the user classifies to check the accuracy; they never train
 
     def __post_init__(self) -> None:
         # Paint that was wholly erased must compare equal to none, or the work would seem unsaved.
@@ -117,7 +120,7 @@ class ImageEntry:
     @property
     def marked(self) -> bool:
         """Whether it holds work that fits only the pixels it was done on."""
-        return any(getattr(self, name) for name in (*LAYERS, *REGIONS, "examples"))
+        return any(getattr(self, name) for name in (*LAYERS, *REGIONS, "examples", "points"))
 
     def misfit(self, image: Image) -> str | None:
         """Why what is drawn on it cannot lie over `image`, if it cannot."""
@@ -126,6 +129,9 @@ class ImageEntry:
                 return f"{image.name} is {size_text(image.shape)}, but the strokes are for {size_text(paint.shape)}."
             if plane >= image.planes:
                 return f"{image.name} has no slice {plane + 1}, but there are strokes on one."
+        for point in self.points.points if self.points else ():
+            if point.plane >= image.planes or point.row >= image.shape[0] or point.column >= image.shape[1]:
+                return f"{image.name} is smaller than the image on which the points were classified."
         return None
 
     def calibrated(self, image: Image) -> Image:
@@ -142,12 +148,14 @@ class ImageEntry:
         return replace(self, strokes={**self.strokes, **strokes})
 
     def relabelled(self, old: int, new: int) -> "ImageEntry":
-        """With a class's number changed in every layer; 0 erases it."""
+        """With a class's number changed in every layer and in the points' answers; 0 erases it."""
         layers: dict[str, Any] = {
             name: {plane: each.relabelled({old: new}) for plane, each in getattr(self, name).items()}
             for name in LAYERS
             if any(old in each.counts for each in getattr(self, name).values())
         }
+        if self.points:
+            layers["points"] = self.points.relabelled(old, new)
         return replace(self, **layers) if layers else self
 
 
@@ -165,12 +173,13 @@ class Project:
     scheme: str = DEFAULT_SCHEME  # of tuning
     auto_tune: bool = True
     match_brightness: bool = False
+    study: StudyDesign = NO_STUDY
 
     @property
     def holds_work(self) -> bool:
         """Whether there is more to it than opening its images would give."""
-        chosen = (self.classes, self.kinds, self.set_by_hand, self.clean_up)
-        untouched = (Project.classes, Project.kinds, Project.set_by_hand, Project.clean_up)
+        chosen = (self.classes, self.kinds, self.set_by_hand, self.clean_up, self.study)
+        untouched = (Project.classes, Project.kinds, Project.set_by_hand, Project.clean_up, Project.study)
         return chosen != untouched or any(each.marked or each.pixel_size or each.frame_interval for each in self.images)
 
     # Images and strokes

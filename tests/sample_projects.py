@@ -7,11 +7,13 @@ import PIL.Image
 
 from treebrush.algorithms.data.settings import Settings
 from treebrush.algorithms.data.strokes import Strokes
+from treebrush.algorithms.inference.points import CheckPoint, PointSample
 from treebrush.algorithms.objects.options import CleanUp
 from treebrush.algorithms.sorting.selection import Selection
 from treebrush.formats.image import PixelSize
 from treebrush.project.project import ImageEntry, Look, ObjectExample, PaintClass, Project
 from treebrush.project.storing.project_file import save_project
+from treebrush.project.study import StudyDesign
 
 SHAPE = (140, 150)
 
@@ -46,6 +48,7 @@ def full_project(path):
         truth={0: painted(box(1, 0, 0, 200), box(300, 0, 70, 200))},
         examples=(ObjectExample(0, 60, 100, 2),),
         shares_excluded=True,
+        points=PointSample({1: 9000, 300: 12000}, (CheckPoint(0, 3, 4, 1, 300), CheckPoint(0, 5, 90, 300))),
         frame_interval=90.0,
         accepted={0: painted(box(1, 80, 10), box(300, 80, 100))},
         looks=(Look("#00ff00", 10.0, 220.5, False),),
@@ -61,6 +64,7 @@ def full_project(path):
         scheme="weights only",
         auto_tune=False,
         match_brightness=True,
+        study=StudyDesign(("b.png",), "{well}_*.png", (("well", "condition"), ("A1", "wet")), ("condition",), "well"),
     )
 
 

@@ -17,7 +17,7 @@ TWINS_IN_THE_CORE = {"Layer", "Trainer"}
 ORDERS = {
     "": "resources < algorithms < formats < project < gui, cli < main",
     "formats": "* < images < strokes < masks < pictures < tables",
-    "project": "project < images, storing < editing, results < workbench, batches < models < drift",
+    "project": "study < project < images, storing < editing, results < workbench, batches < models < drift",
     "gui": "composite, errors, event_loop, events, child_process, theme, words < tasks, requests < worker < state"
     " < session, widgets.controls < dialogs < widgets, canvas < views, menus, tools < window < actions < batch, panels"
     " < plugins < app",

@@ -64,11 +64,11 @@ def with_legend(picture: PIL.Image.Image, classes: Sequence[int], legend: Legend
     return page
 
 
-def save_picture(path: PathLike, picture: PIL.Image.Image, protect: Protected = ()) -> None:
+def save_picture(path: PathLike, picture: PIL.Image.Image, protect: Protected = (), dpi: int | None = None) -> None:
     options = SAVE_OPTIONS.get(Path(path).suffix.lower())
     if options is None:
         raise InputError(f"{path} has no ending that a picture can have. Use .png, .tif or .jpg.")
     if options is JPEG and max(picture.size) > JPEG_LARGEST_SIDE:
         raise InputError(f"{path} was not written: a JPEG ends at {JPEG_LARGEST_SIDE} pixels a side. Use .png.")
     with replacing(path, protect) as draft:
-        picture.save(draft, None, **options)
+        picture.save(draft, None, **options, **({"dpi": (dpi, dpi)} if dpi else {}))

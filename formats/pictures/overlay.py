@@ -46,7 +46,7 @@ def overlay_picture(
     picture = PIL.Image.new("RGB", (max(width, LEAST_SIDE // 2), max(height, 4 * size)), PAPER)
     picture.paste(tinted.resize((width, height), PIL.Image.Resampling.NEAREST))
     step, unit = (pixel_size.x, pixel_size.unit) if pixel_size else (1.0, PIXELS)
-    _draw_scale_bar(picture, step / zoom, unit, size)
+    draw_scale_bar(picture, step / zoom, unit, size)
     return with_legend(picture, classes, legend, size)
 
 
@@ -64,7 +64,7 @@ def tint(rendering: Array, mask: Labels, legend: Legend, opacity: float) -> tupl
     return picture, [int(number) for number in numbers if number]
 
 
-def _draw_scale_bar(picture: PIL.Image.Image, step: float, unit: str, size: int) -> None:
+def draw_scale_bar(picture: PIL.Image.Image, step: float, unit: str, size: int) -> None:
     """In the lower right corner, on a plate of its own so that it reads on any image."""
     length, label = scale_bar(picture.width * LONGEST_BAR * step, unit)
     bar, margin = round(length / step), size // 2

@@ -1,6 +1,7 @@
 """Writes the tables and the size histogram of any number of measured masks into a folder."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from itertools import pairwise, repeat
 from pathlib import Path
@@ -16,7 +17,7 @@ from treebrush.formats.legend import Legend
 from treebrush.formats.pictures.histogram import write_histogram
 from treebrush.formats.tables.csv_file import write_table
 from treebrush.formats.tables.report_names import REPORT_FILES
-from treebrush.formats.tables.reports import Report, comparable
+from treebrush.formats.tables.reports import LEFT_OUT, Report, comparable
 
 Table: TypeAlias = tuple[list[str], Iterable[Iterable[object]]]
 NamedClass: TypeAlias = tuple[int, str]  # masks that name a number differently are not pooled
@@ -28,14 +29,18 @@ SOURCE_HEADER = ("file", "frame", "time_s")
 
 
 def write_reports(folder: PathLike, reports: Iterable[Report], protect: Protected = ()) -> None:
-    """Write all of REPORT_FILES into an existing folder, or none. There must be at least one report."""
+    """Write all of REPORT_FILES into an existing folder, or none. There must be at least one report.
+
+    One that is left out has its rows in classes.csv, and counts nowhere else.
+    """
     reports, protect = comparable(reports), tuple(protect)
     named = sorted({each for report in reports for each in _named_classes(report)})
-    histogram, legend = _histogram(reports, named)
+    counted = [report for report in reports if report.status != LEFT_OUT]
+    histogram, legend = _histogram(counted, named)
     tables = (
         _class_table(reports, named),
-        object_table(reports),
-        _summary_table(reports, named),
+        object_table(counted),
+        _summary_table(reports, counted, named),
         _size_table(histogram, named, reports[0].unit),
     )
     with ExitStack() as stack:
@@ -70,34 +75,54 @@ def _class_table(reports: Sequence[Report], named: Sequence[NamedClass]) -> Tabl
             table = report.classes
             columns = (table.areas, table.fractions, table.pixels, table.objects)
             found = dict(zip(table.numbers.tolist(), zip(*columns, strict=True), strict=True))
+            marks = (report.status, report.flags) if reports[0].status else ()
             absent = (0, 0 if found else None, 0, 0)
             for number in sorted({*found, *shared}):
                 cells = found.get(number, absent)
                 land = (cells[0] * hectares,) if hectares else ()
-                yield *_source(report, sources), number, report.legend.name(number), *cells, report.unit, *land
+                yield *_source(report, sources), number, report.legend.name(number), *cells, report.unit, *land, *marks
 
     size = reports[0].size_name
     header = [*sources, "class", "class_name", size, f"{size}_fraction", "pixels", "objects", "unit"]
-    return header + ["hectares"] * bool(hectares), rows()
+    return header + ["hectares"] * bool(hectares) + ["status", "flags"] * bool(reports[0].status), rows()
 
 
-def _summary_table(reports: Sequence[Report], named: Sequence[NamedClass]) -> Table:
-    index = {each: at for at, each in enumerate(named)}
-    means = mean_fractions(
-        {
-            index[number, report.legend.name(number)]: fraction
-            for number, fraction in zip(report.classes.numbers.tolist(), report.classes.fractions.tolist(), strict=True)
-        }
-        for report in reports
+def _summary_table(reports: Sequence[Report], counted: Sequence[Report], named: Sequence[NamedClass]) -> Table:
+    """Frames are averaged in each file and files in each specimen, since only specimens are independent."""
+    index, measured = (
+        {each: at for at, each in enumerate(named)},
+        [each for each in counted if len(each.classes.numbers)],
     )
+    specimens: defaultdict[str, defaultdict[str, list[Mapping[int, float]]]] = defaultdict(lambda: defaultdict(list))
+    for report in measured:
+        found = zip(report.classes.numbers.tolist(), report.classes.fractions.tolist(), strict=True)
+        fractions = {index[number, report.legend.name(number)]: fraction for number, fraction in found}
+        specimens[report.specimen or report.file][report.file].append(fractions)
+    means = mean_fractions(_averaged(list(map(_averaged, files.values()))) for files in specimens.values())
     header = ["class", "class_name", "images", "mean_fraction", "standard_deviation", "ci95_low", "ci95_high"]
-    return header, [(*named[row.number], row.images, row.mean, row.deviation, row.low, row.high) for row in means]
+    files = {
+        "flagged_files": {each.file for each in counted if each.flags},
+        "left_out_files": {each.file for each in reports if each.status == LEFT_OUT},
+    }
+    counts = {name: len(each) for name, each in files.items() if reports[0].status}
+    return [*header, "specimens", *counts], [
+        (*named[row.number], len(measured), row.mean, row.deviation, row.low, row.high, row.images, *counts.values())
+        for row in means
+    ]
+
+
+def _averaged(images: Sequence[Mapping[int, float]]) -> Mapping[int, float]:
+    sums: defaultdict[int, float] = defaultdict(float)
+    for fractions in images:
+        for number, fraction in fractions.items():
+            sums[number] += fraction
+    return {number: total / len(images) for number, total in sums.items()}
 
 
 def _histogram(reports: Sequence[Report], named: Sequence[NamedClass]) -> tuple[SizeHistogram, Legend]:
     """Its classes, and the legend's, are positions in `named`."""
     index = {each: at for at, each in enumerate(named)}
-    positions = []
+    positions = [np.empty(0, int)]
     colours: dict[int, str] = {}
     for report in reports:
         own = {number: index[number, report.legend.name(number)] for number in report.classes.numbers.tolist()}
@@ -105,7 +130,7 @@ def _histogram(reports: Sequence[Report], named: Sequence[NamedClass]) -> tuple[
         positions.append(
             np.array([*own.values()], int)[np.searchsorted(report.classes.numbers, report.objects.classes)]
         )
-    sizes = np.concatenate([report.objects.diameters for report in reports])
+    sizes = np.concatenate([np.empty(0), *(report.objects.diameters for report in reports)])
     return size_histogram(sizes, np.concatenate(positions)), Legend(
         {at: name for (_, name), at in index.items()}, colours
     )

@@ -17,6 +17,8 @@ from treebrush.formats.kinds import Kinds
 from treebrush.formats.legend import PIXELS, Legend
 from treebrush.formats.units import converted, hectares
 
+LEFT_OUT = "left out"  # the status of an image that counts in no summary
+
 
 @dataclass(frozen=True, eq=False)
 class Report:
@@ -31,6 +33,10 @@ class Report:
     frame: int | None = None  # from 1
     kinds: Kinds | None = None
     time: float | None = None  # in seconds since the first frame, if the frame interval is known
+    # A batch says these of each image.
+    status: str = ""
+    flags: str = ""
+    specimen: str = ""  # the same for images that are not independent; by default, only a file's own frames are not
 
     def at_frame(self, index: int, frames: int, interval: float | None) -> "Report":
         """Return it as the report of one of `frames`, counted from 0, that lie `interval` seconds apart."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from PySide6.QtCore import QStandardPaths
+from PySide6.QtGui import QIcon, QPixmap
 from PySide6.QtWidgets import QToolButton
 
 from treebrush.algorithms.data.arrays import Array
@@ -24,6 +25,7 @@ from treebrush.gui.window import Window
 from treebrush.project.results.masking import Masks
 
 if TYPE_CHECKING:
+    from treebrush.formats.pictures.print_figure import FigureStyle
     from treebrush.project.results.exports import Exports
 
 PNG, TIFF, JPEG = {"PNG": (".png",)}, {"TIFF": (".tif", ".tiff")}, {"JPEG": (".jpg", ".jpeg")}
@@ -57,6 +59,8 @@ def install(window: Window) -> None:
     add("Export &probabilities…", "Ctrl+Shift+E", tip, partial(_posteriors, window))
     tip = "Save a picture of the mask over the image, with a legend and a scale bar"
     add("Export an overlay picture…", "Ctrl+Alt+P", tip, partial(_overlay, window))
+    tip = "Save the same at a journal's column width and 300 or 600 dots an inch, with outlines or filled"
+    add("Export a figure for print…", "Ctrl+Alt+F", tip, partial(_figure, window))
     tip = "Save the objects' outlines as GeoJSON, in pixels"
     add("Export outlines for QuPath…", "Ctrl+Alt+U", tip, partial(_outlines, window, "qupath"))
     add(
@@ -183,14 +187,31 @@ def _posteriors(window: Window) -> None:
         export_result(window, path, lambda exports: exports.posteriors(path))
 
 
-def _overlay(window: Window) -> None:
+def _figure(window: Window) -> None:
+    from treebrush.formats.pictures.print_figure import FigureStyle
+
+    questions: dict[str, dict[str, int]] = {
+        "Classes": {"Outlines": True, "Filled": False},
+        "Width": {"One column, 85 mm": 85, "One and a half, 120 mm": 120, "Two columns, 170 mm": 170},
+        "Resolution": {"300 dots an inch": 300, "600 dots an inch": 600},
+    }
+    rows = [
+        dialogs.ChoiceRow(QPixmap(), title, "", [(QIcon(), text) for text in answers], 0)
+        for title, answers in questions.items()
+    ]
+    if picks := dialogs.choose_each(window, "How should the figure be drawn?", rows):
+        outlines, width, dpi = (list(each.values())[at] for each, at in zip(questions.values(), picks, strict=True))
+        _overlay(window, FigureStyle(width, dpi, bool(outlines)))
+
+
+def _overlay(window: Window, style: "FigureStyle | None" = None) -> None:
     looks = window.session.looks
 
     def render(pixels: Array) -> Array:
         return (composite(pixels, looks)[..., None] >> np.array([16, 8, 0], np.uint32)).astype(np.uint8)
 
-    if path := choose_target(window, "overlay", PNG | JPEG | TIFF, one_plane=True):
-        export_result(window, path, lambda exports: exports.overlay(path, render))
+    if path := choose_target(window, "figure" if style else "overlay", PNG | JPEG | TIFF, one_plane=True):
+        export_result(window, path, lambda exports: exports.overlay(path, render, style))
 
 
 def _outlines(window: Window, reader: Literal["qupath", "map", "imagej"]) -> None:

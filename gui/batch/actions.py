@@ -4,6 +4,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from PySide6.QtCore import Qt
+
 from treebrush.gui import dialogs
 from treebrush.gui.actions.exporting import file_for_export, inputs
 from treebrush.gui.batch.dialog import BatchDialog
@@ -14,6 +16,7 @@ from treebrush.gui.window import Window
 
 def install(window: Window) -> None:
     session = window.session
+    dialogs_of = partial(window.findChildren, BatchDialog, options=Qt.FindChildOption.FindDirectChildrenOnly)
     add = partial(window.menus.add, "Image/models", enabled=lambda: len(session.project.painted) > 1)
     tip = "Save what was learnt in a small file, to segment other images with it later"
     add("Save the mode&l…", "Ctrl+Alt+B", tip, lambda: _save(window))
@@ -22,6 +25,13 @@ def install(window: Window) -> None:
     window.add_to_toolbar(batch, with_text=True)
     tip = "Segment many images with a model that was saved before"
     add("Apply a saved model…", "Ctrl+Shift+B", tip, lambda: _apply_saved(window), enabled=None)
+
+    def review() -> None:
+        if dialog := window.findChild(BatchDialog):
+            dialog.review()
+
+    tip = "Go through the last batch's images, and compare its groups"
+    add("Review the batch…", "Ctrl+Alt+R", tip, review, enabled=lambda: any(each.reviewable for each in dialogs_of()))
 
     def match(on: bool) -> None:
         session.edit(replace(session.project, match_brightness=on), "brightness matching")

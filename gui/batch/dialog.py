@@ -4,23 +4,27 @@ import textwrap
 from collections import Counter
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSignalBlocker, Qt, QUrl
 from PySide6.QtGui import QDesktopServices, QHideEvent
 from PySide6.QtWidgets import QDialog, QProgressBar, QTreeWidget, QTreeWidgetItem, QWidget
 
 from treebrush.gui import dialogs
-from treebrush.gui.batch.form import BatchForm, push_button
-from treebrush.gui.batch.run import BatchRun, BatchState, time_text
+from treebrush.gui.batch.form import BatchForm
+from treebrush.gui.batch.run import BatchOrder, BatchRun, BatchState, time_text
 from treebrush.gui.session import Session
-from treebrush.gui.widgets.controls import column, described, label, plain_tip, row
+from treebrush.gui.widgets.controls import column, described, label, plain_tip, push_button, row
 from treebrush.project.storing.links import Fingerprint
 
-WIDTH = 720
+if TYPE_CHECKING:
+    from treebrush.gui.batch.review import ReviewDialog
+
+WIDTH = 760
 PROGRESS_STEPS = 1000
 WHY_CHARACTERS = 58  # a longer line would be cut short
 INTRODUCTION = (
-    "Writes a mask for each image, a contact sheet, and tables of area fractions, objects and sizes for a spreadsheet."
+    "Writes a mask for each image, a report, and tables of area fractions, objects and sizes for a spreadsheet."
 )
 
 
@@ -32,6 +36,8 @@ class BatchDialog(QDialog):
         super().__init__(parent)
         self.session, self._seen = session, seen
         self.run: BatchRun | None = None
+        self.reviewer: ReviewDialog | None = None
+        self._window = parent
         self._listed = 0
         self._other_work = False  # the form is cleared once no batch runs
         self._unseen = False  # it was closed over a running batch
@@ -51,6 +57,7 @@ class BatchDialog(QDialog):
         self.notes.setMinimumHeight(180)
         self.notes.itemDoubleClicked.connect(self._show_image)
         buttons = (
+            push_button("Review", "Go through every image, the most doubtful first, and compare groups", self.review),
             push_button("Contact sheet", "Check every overlay at a glance", lambda: self._open(None)),
             push_button("Fractions", "Open each image's area fractions", lambda: self._open("classes.csv")),
             push_button("Sizes", "Open the size histogram's table", lambda: self._open("sizes.csv")),
@@ -60,7 +67,7 @@ class BatchDialog(QDialog):
             push_button("Start", "Masks that this model has already made in that folder are kept", self._start),
         )
         self.buttons = {button.text(): button for button in buttons}
-        actions = row(*buttons[:4], None, *buttons[4:])
+        actions = row(*buttons[:5], None, *buttons[5:])
         self._layout = column(
             self.form, self.progress, self.status, self.summary, self.notes, None, actions, margin=14, spacing=10
         )
@@ -88,9 +95,38 @@ class BatchDialog(QDialog):
         self.raise_()
         self.activateWindow()
 
+    @property
+    def reviewable(self) -> bool:
+        finished = self.run and self.run.state.review and self.run.history is self.session.history
+        return bool(finished or (self.reviewer and self.reviewer.run))
+
+    def review(self) -> None:
+        from treebrush.gui.batch.review import ReviewDialog  # it needs what the batch has imported by now
+
+        self.reviewer = self.reviewer or ReviewDialog(self.session, self._rerun, self._window)
+        self._tell_reviewer()
+        self.hide()
+        self.reviewer.show()
+        self.reviewer.raise_()
+        self.reviewer.activateWindow()
+
+    def _tell_reviewer(self) -> None:
+        run, reviewer = self.run, self.reviewer
+        if run and reviewer and run.history is self.session.history:
+            reviewer.running = _describe(run) if run.running else ""
+            reviewer.failure = "" if run.running or run.state.review else _describe(run)
+            reviewer.show_run(run)
+
+    def _rerun(self) -> None:
+        if self.reviewer and self.reviewer.run and not self.running:
+            self._start(self.reviewer.run.order)
+
     def forget(self) -> None:
         """Other work has been opened, whose results must not replace the last one's."""
         self._other_work = True
+        if self.reviewer:
+            self.reviewer.run = None
+            self.reviewer.hide()
         if not self.running:
             self._start_afresh()
 
@@ -112,8 +148,8 @@ class BatchDialog(QDialog):
         self._layout.activate()  # or the last run's least height would hold
         self.resize(self.width(), self._layout.totalHeightForWidth(self.width()))
 
-    def _start(self) -> None:
-        if order := self.form.order:
+    def _start(self, order: BatchOrder | None = None) -> None:
+        if order := order or self.form.order:
             self._drop_run()
             self.run = BatchRun(self.session, order, self._datasets, self._seen())
             self.run.changed.connect(self._follow_run)
@@ -176,8 +212,9 @@ class BatchDialog(QDialog):
         buttons["Start"].setEnabled(bool(order) and not running)
         buttons["Cancel"].setVisible(running)
         buttons["Start"].setVisible(not running)
-        for name in ("Contact sheet", "Fractions", "Sizes"):
+        for name in ("Review", "Contact sheet", "Fractions", "Sizes"):
             buttons[name].setVisible(bool(state.sheet))
+        buttons["Review"].setEnabled(self.reviewable)
         buttons["Show folder"].setVisible(any(outcome.mask for outcome in state.outcomes))
         self.progress.setVisible(running or bool(state.total))
         self.progress.setMaximum(0 if running and not state.total else PROGRESS_STEPS)
@@ -189,6 +226,7 @@ class BatchDialog(QDialog):
             self._list_notes(run)
         self.notes.setVisible(self.notes.topLevelItemCount() > 0)
         self._make_room()
+        self._tell_reviewer()
 
     def _make_room(self) -> None:
         """Qt lets no wrapped text enlarge a window, nor keeps one on the screen as it grows."""

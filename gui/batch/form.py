@@ -1,7 +1,6 @@
 """The batch dialog's form: which model segments which images, and where the results go."""
 
 import os
-from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -9,7 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from PySide6.QtCore import QStandardPaths, Qt, Signal
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QPushButton, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QWidget
 
 from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.image import PixelSize
@@ -17,27 +16,17 @@ from treebrush.formats.images import IMAGE_SUFFIXES, is_folder
 from treebrush.gui import dialogs
 from treebrush.gui.batch.run import BatchOrder
 from treebrush.gui.session import Session
-from treebrush.gui.widgets.controls import column, described, holder, label, row
+from treebrush.gui.widgets.controls import column, described, holder, label, push_button, row
 from treebrush.gui.widgets.lengths import PIXEL_SIZE_TIP, LengthField, size_words
 from treebrush.project.editing.calibration import typed_size
 from treebrush.project.images.exclusion import remark_on_unshared
-from treebrush.project.project import ImageEntry
 from treebrush.resources.samples import SAMPLES
 
 MODEL_KINDS = {"Models": (".tbmodel",)}
 BRIGHTNESS_TIP = "Give each image the brightness and contrast of the painted ones, for a series whose exposure drifts"
 RESULTS_FOLDER = "treebrush-results"
+IGNORED = "A saved model ignores touch-ups, accepted areas and measured regions. The project's own model keeps them."
 FORMATS = {"As suits each image": None, "PNG": "png", "TIFF": "tif", "OME-Zarr": "zarr"}
-PAINTED = (
-    "On painted images, the figures may differ from Measure's: a batch uses no position, and may overrule strokes. "
-    "View > View as batch shows its mask."
-)
-
-
-def push_button(text: str, tip: str, slot: Callable[[], object]) -> QPushButton:
-    button = described(QPushButton(text, autoDefault=False), text, tip)
-    button.clicked.connect(lambda: slot())
-    return button
 
 
 class BatchForm(QWidget):
@@ -142,7 +131,8 @@ class BatchForm(QWidget):
         held = [each for each in project.images if not inputs or places & {each.path, each.path.parent}]
         others = model is None and (inputs or not all(each.excluded for each in project.images))
         unshared = remark_on_unshared(project.images) if others else ""
-        self.left_out.setText(f"{_left_out(held, own_model=model is None and trained)}\n{unshared}".strip())
+        ignores = model and any(each.overrides or each.measured for each in held)
+        self.left_out.setText(IGNORED if ignores else unshared)
         self._rows.setRowVisible(self.left_out, bool(self.left_out.text()))
         self._rows.setRowVisible(self._scale_box, bool(model or trained))
         self.pixel_size.setVisible(bool(model or inputs))  # the project's images get theirs under Measure
@@ -228,18 +218,6 @@ def unused_folder(first_input: Path) -> Path:
         parent = Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation))
     folders = (parent / (f"{RESULTS_FOLDER}-{number}" if number > 1 else RESULTS_FOLDER) for number in count(1))
     return next(folder for folder in folders if not os.path.lexists(folder))
-
-
-def _left_out(images: Sequence[ImageEntry], own_model: bool) -> str:
-    """Why Measure's figures for these images of the project differ from a batch's."""
-    marks = {
-        "touch-ups": any(entry.touch_ups for entry in images),
-        "measured regions": any(entry.measured for entry in images),
-    }
-    names = ", ".join(name for name, present in marks.items() if present)
-    notes = [PAINTED] * (own_model and any(entry.strokes for entry in images))
-    notes += [f"A batch ignores {names}. To keep them, export those images one by one."] * bool(names)
-    return " ".join(notes)
 
 
 def _model_exclusion(model: Path) -> bool | None:

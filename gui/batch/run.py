@@ -15,18 +15,20 @@ from treebrush.formats.legend import PIXELS
 from treebrush.gui.errors import explain, log
 from treebrush.gui.events import Emitter
 from treebrush.gui.session import Session
-from treebrush.gui.state.proxies import PendingProject
+from treebrush.gui.state.proxies import PendingProject, WorkbenchProxy
 from treebrush.gui.tasks import Job
 from treebrush.gui.words import shortened
 from treebrush.project.batches.file_names import SHEET_STEM
 from treebrush.project.images.names import listed
 from treebrush.project.images.sources import as_in_project, entries_for, left_out_of
-from treebrush.project.project import ImageEntry
+from treebrush.project.project import ImageEntry, Project
 from treebrush.project.storing.links import Fingerprint
 from treebrush.project.storing.reopening import ImageChanged
+from treebrush.project.study import NO_STUDY
 
 if TYPE_CHECKING:
     from treebrush.project.batches.batch import Outcome
+    from treebrush.project.batches.review import Review
 
 SECONDS_BEFORE_ESTIMATE = 2
 TELL_SECONDS = 0.1
@@ -54,6 +56,8 @@ class BatchState:
     remarks: tuple[str, ...] = ()
     sheet: Path | None = None  # the contact sheet's first page
     summary: str = ""  # of the tables
+    review: "Review | None" = None
+    project: Project | None = None  # the open one, as the batch took it
 
 
 class BatchRun:
@@ -65,6 +69,7 @@ class BatchRun:
         """`datasets` says which image to read from files that hold several."""
         self.changed = Emitter[()]()
         self.session, self.order, self.state = session, order, BatchState()
+        self.history = session.history  # which tells whose work it is, should other work be opened
         self.error = ""  # what spoilt the whole run
         post, take = session.tasks.post, self._take
         inputs = order, session.pending_project, seen, dict(datasets)
@@ -84,6 +89,7 @@ class BatchRun:
         news = f"The batch has finished{f', and {failed:,} failed' * bool(failed)}: {self.order.folder}"
         self.session.message.emit(news)
         self._take(state)
+        self.session.busy_changed.emit()  # so that the menus offer the review
 
     def _fail(self, error: Exception) -> None:
         self.error = explain(error)
@@ -103,13 +109,19 @@ def _run_batch(
 ) -> BatchState:
     from treebrush.project.batches.applying import Options
     from treebrush.project.batches.batch import Batch
-    from treebrush.project.models import load_with_images
+    from treebrush.project.batches.own_images import ProjectWork
+    from treebrush.project.models import load_with_work
 
-    saved, images = load_with_images(order.model) if order.model else (pending.model(seen), pending.project.images)
+    if order.model:
+        saved, work = load_with_work(order.model)
+    else:
+        saved, work = pending.model(seen), ProjectWork(pending.tuned(), WorkbenchProxy(pending.worker))
+    images = work.project.images if work else ()
     chosen = _entries(order, images) if order.inputs else pending.project.images
     entries = [_as_told(entry, datasets.get(entry.path), order.pixel_size) for entry in chosen]
     name, left_out = str(order.model or "the open project"), () if order.stack else left_out_of(order.inputs)
-    batch = Batch(saved, entries, order.folder, Options(**order.options), name, left_out)
+    study = (work.project.study if work and order.model else NO_STUDY).overruled_by(pending.project.study)
+    batch = Batch(saved, entries, order.folder, Options(**order.options), name, left_out, work=work, study=study)
     outcomes: list[Outcome] = []
     total, done, kept = len(batch), 0.0, 0
     started = told = time.monotonic()
@@ -133,9 +145,11 @@ def _run_batch(
     finally:
         tell(so_far())
     state = BatchState(total, done, None, tuple(batch.outcomes), True, tuple(batch.remarks))
-    if not any(outcome.mask for outcome in state.outcomes):
+    if batch.review is None:
         return state
-    return replace(state, sheet=order.folder / f"{SHEET_STEM}.png", summary=_summary(order, saved.legend.names))
+    taken = work.project if work and not order.model else pending.project
+    sheet, summary = order.folder / f"{SHEET_STEM}.png", _summary(order, batch.review.legend.names)
+    return replace(state, sheet=sheet, summary=summary, review=batch.review, project=taken)
 
 
 def _entries(order: BatchOrder, images: Sequence[ImageEntry]) -> Sequence[ImageEntry]:

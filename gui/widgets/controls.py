@@ -110,6 +110,12 @@ def _stand_for(action: QAction, button: QAbstractButton) -> None:
     action.enabledChanged.connect(button.setEnabled)
 
 
+def push_button(text: str, tip: str, slot: Callable[[], object]) -> QPushButton:
+    button = described(QPushButton(text, autoDefault=False), text, tip)
+    button.clicked.connect(lambda: slot())
+    return button
+
+
 def small_button(icon: str, name: str, tip: str, clicked: Callable[[], object]) -> QToolButton:
     button = described(QToolButton(), name, tip)
     button.setProperty("role", "small")

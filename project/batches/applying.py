@@ -16,7 +16,8 @@ from treebrush.algorithms.data.errors import InputError, how_to_install
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.source import ImageSource
 from treebrush.algorithms.features.brightness import matched
-from treebrush.algorithms.segmentation import Evidence
+from treebrush.algorithms.quality.doubt import uncertainty
+from treebrush.algorithms.segmentation import Evidence, Segmentation
 from treebrush.algorithms.tiles.resampling import restored
 from treebrush.algorithms.tiles.tiling import Tiling
 from treebrush.algorithms.trainer import Spot, scene_at
@@ -36,6 +37,7 @@ PLANES_IN_A_TASK = 4, 32  # the fewest and the most
 WAVE_BYTES = 256 << 20  # of results that wait to be written, unless the cluster has more threads than that feeds
 TASKS_PER_THREAD = 4
 CONNECT_SECONDS = 10
+DOUBT_STEP = 5
 GLANCE_STEP = 32  # so few pixels show of nearly any image that it is not blank
 HOW_TO_INSTALL = f"A cluster needs the cluster extra. {how_to_install('cluster')}"
 
@@ -106,7 +108,7 @@ class Application:
             result = blanked(restored(settled.placed(window), source, tile), self.excluded)
             posteriors = result.posteriors.copy() if self.options.posteriors else None
             mask, blank = np.ascontiguousarray(result.mask), _is_blank(source.read(tile, plane))
-            pieces.append(Piece(tile, plane, mask, posteriors, strangeness[plane], blank))
+            pieces.append(Piece(tile, plane, mask, posteriors, strangeness[plane], blank, _doubt(result)))
         return pieces
 
     def pieces(self, cluster: Any = None) -> Iterator[Piece]:
@@ -136,6 +138,12 @@ class Application:
             wave = (task(*jobs[at], dask_key_name=(task.key, at)) for at in range(start, stop))
             for pieces in compute(*wave, scheduler=cluster or "synchronous"):
                 yield from pieces
+
+
+def _doubt(result: Segmentation) -> float:
+    cells = np.s_[::DOUBT_STEP, ::DOUBT_STEP]
+    known = uncertainty(result.posteriors[cells])[result.mask[cells] > 0]
+    return float(known.mean()) if known.size else 0.0
 
 
 def _is_blank(pixels: Array) -> bool:

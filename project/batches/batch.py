@@ -24,11 +24,15 @@ from treebrush.formats.reading import MAX_PIECE_PIXELS
 from treebrush.formats.units import converted
 from treebrush.project.batches.applying import Application, Options, connected
 from treebrush.project.batches.collecting import ResultCollector
+from treebrush.project.batches.describing import Layout
 from treebrush.project.batches.file_names import POSTERIORS_ENDING, RECORD
 from treebrush.project.batches.gathering import gathered_names, names_needed, write_gathered
+from treebrush.project.batches.own_images import ProjectCollector, ProjectWork
 from treebrush.project.batches.receipts import Claim, Receipt, Receipts, state_of
 from treebrush.project.batches.record import FileRecord, without_folders, write_record
 from treebrush.project.batches.remarks import remarks_on
+from treebrush.project.batches.reporting import StudyWriter
+from treebrush.project.batches.review import FAILED, ImageResult, Review
 from treebrush.project.batches.upgrading import adopt_old_results
 from treebrush.project.images.conversion import Outline
 from treebrush.project.images.names import distinct_names
@@ -38,6 +42,7 @@ from treebrush.project.project import ImageEntry
 from treebrush.project.results.finishing import pixel_count
 from treebrush.project.results.writing import result_writer
 from treebrush.project.storing.links import exists, link_to
+from treebrush.project.study import NO_STUDY, StudyDesign
 
 TIFF_INPUTS = (".tif", ".tiff", ".btf", ".tf8", ".svs")
 SMALL_VALUES = 5_000_000  # images up to this size run side by side, one on each core; larger ones share the cores
@@ -79,8 +84,17 @@ class Batch:
         options: Options | None = None,
         model_name: str = "",
         left_out: Sequence[Path] = (),
+        *,
+        work: ProjectWork | None = None,
+        study: StudyDesign | None = None,
     ) -> None:
-        """`left_out` is what else the inputs' folders hold, for the record."""
+        """`left_out` is what else the inputs' folders hold, for the record.
+
+        `work` is the project that the model was trained from. Its images then get what the window shows, and its
+        study holds unless another is given.
+        """
+        self._work, self._study = work, study or (work.project.study if work else NO_STUDY)
+        self._legend = work.legend(saved.legend) if work else saved.legend
         self._saved, self._folder, self._options, self._name = saved, Path(folder), options or Options(), model_name
         self._jobs, self._left_out = _jobs_for(entries, saved), left_out
         _check_paths(self._folder, [job.entry.path for job in self._jobs])
@@ -89,9 +103,19 @@ class Batch:
         self._read: dict[tuple[str, str], int] = {}  # multi-file images' files, and the job that has each
         self.outcomes: list[Outcome] = []  # once the run has ended; the other files of a multi-file image have none
         self.remarks: list[str] = []  # on the run as a whole, likewise
+        self.review: Review | None = None  # likewise, unless every file failed
+        self._layout = Layout.of([job.entry.path for job in self._jobs], self._study)
 
     def __len__(self) -> int:
         return len(self._jobs)
+
+    def check_study(self, given: StudyDesign) -> None:
+        """Refuse, before the work, names and fields that the user has just typed and that fit none of the inputs."""
+        if given.by or given.specimen:
+            self._layout.check()
+        names = {name for job in self._jobs for name in (job.label, job.entry.path.name)}
+        if unknown := [name for name in given.left_out if name not in names]:
+            raise InputError(f"{unknown[0]} is none of the inputs. Name the images to leave out as the tables do.")
 
     def steps(self, scheduler: str | None = None) -> Generator[Progress, None, None]:
         """Tables, contact sheet and record are written after the last outcome, unless every file failed."""
@@ -139,7 +163,8 @@ class Batch:
         if self._read.get(_file_of(job, path), job.number) != job.number:
             return None
         claim = receipts.claim_for(entry)
-        recipe = self._recipe(job, claim)
+        work, own = self._work, self._work.entry_for(entry) if self._work else None
+        recipe = self._recipe(job, claim, work.digest(own) if work and own else "")
         if kept := receipts.current(job.stem, recipe, path):
             outcome = Outcome(path, "kept", receipts.folder_of(job.stem) / kept.outputs[0], kept.warnings)
             return outcome if self._takes(job, (path.parent / link for link in kept.parts)) else None
@@ -151,7 +176,8 @@ class Batch:
         links = tuple(link_to(file, path.parent) for file in image.files if file != path)
         state, names = state_of(path.parent, links), self._names(job, image, receipts)
         pixels, channels = pixel_count(image), len(image.channel_names)
-        large = pixels * max(1, channels // 3) > SMALL_VALUES
+        # The project's workbench serves one thread, so its images wait for their turn as large ones do.
+        large = own or pixels * max(1, channels // 3) > SMALL_VALUES
         if large:
             held = image if pixels * channels * image.dtype.itemsize <= WAITING_BYTES else None
             del image
@@ -160,8 +186,10 @@ class Batch:
         outline = Outline.of(image, _with_depth(entry.pixel_size, image.pixel_size))
         application = Application(self._saved, entry, outline, options, image)
         image = replace(entry.calibrated(image), pixel_size=application.conversion.pixel_size)
-        folder, collector = receipts.manifest.new_folder(), ResultCollector(application, image, job.label)
-        with result_writer(image, self._saved.legend, *(folder / name for name in names)) as put:
+        folder, given = receipts.manifest.new_folder(), (application, image, job.label, self._legend)
+        collector = ProjectCollector(*given, work, own) if work and own else ResultCollector(*given)
+        paths = (folder / name for name in names)
+        with result_writer(image, self._legend, *paths, learnt=self._saved.legend.names) as put:
             for piece in collector.watch(application.pieces(cluster)):
                 put(piece)
                 if large:
@@ -176,6 +204,9 @@ class Batch:
             warnings=(*collector.warnings(), *source_warnings(entry)),
             reports=collector.reports(),
             thumbnail=collector.thumbnail(),
+            status=collector.status,
+            doubt=collector.doubt,
+            accuracies=collector.accuracies(),
         )
         receipts.add(job.stem, receipt, folder)
         return Outcome(path, "done", receipts.folder_of(job.stem) / names[0], receipt.warnings)
@@ -187,12 +218,13 @@ class Batch:
         self._read |= dict.fromkeys(keys, first)
         return first == job.number
 
-    def _recipe(self, job: _Job, claim: Claim) -> str:
+    def _recipe(self, job: _Job, claim: Claim, own_work: str) -> str:
         entry = job.entry
-        marks = entry.excluded and pack(Exclusion.of(entry.excluded)), bool(entry.touch_ups or entry.measured)
+        marks = entry.excluded and pack(Exclusion.of(entry.excluded)), bool(entry.overrides or entry.measured)
         scale = entry.pixel_size, entry.frame_interval
         read = job.label, claim.image, source_state(entry.path), sorted(entry.options.items()), scale, marks
-        return hashlib.sha256(ascii((self._saved.digest, self._version, self._options, read)).encode()).hexdigest()
+        method = self._saved.digest, self._legend, self._version, self._options
+        return hashlib.sha256(ascii((method, read, own_work)).encode()).hexdigest()
 
     def _names(self, job: _Job, image: Image, receipts: Receipts) -> list[str]:
         """Names the mask and the posteriors, and refuses before the work if they or their forerunners may not go."""
@@ -211,22 +243,30 @@ class Batch:
     def _finish(self, ended: Sequence[tuple[_Job, Outcome]], receipts: Receipts) -> None:
         manifest, files = receipts.manifest, {}
         used = set(map(str, (real := self._folder.resolve(), *real.parents)))  # and so not left out
+        layout = replace(self._layout, images=[self._layout.images[job.number] for job, _ in ended])
+        writer = StudyWriter(self._saved, self._options, self._legend, self._study.left_out, layout)
 
         def gathered() -> Iterator[Receipt]:
             for job, outcome in ended:
                 places = job.entry.path, self._folder / RECORD, Path.home() / RECORD
                 messages = tuple(without_folders(message, places) for message in outcome.messages)
                 file = files[job.label] = FileRecord(job.label, outcome.status, None, messages)
-                if outcome.mask:
+                result = ImageResult(job.label, job.entry.path, job.entry.options, FAILED, messages)
+                if not outcome.mask:
+                    writer.add_failed(result)
+                else:
                     receipt = receipts.receipt(job.stem)
                     used.update(os.path.realpath(job.entry.path.parent / link) for link in receipt.files)
                     others = tuple(Path(link).name for link in receipt.files)
                     files[job.label] = replace(
                         file, mask=outcome.mask.name, excluded_pixels=receipt.excluded, other_files=others
                     )
-                    yield receipt
+                    yield writer.add(
+                        replace(result, mask=self._folder / outcome.mask.name), receipt, receipts.path_of(job.stem)
+                    )
 
-        groups = write_gathered(tables := manifest.new_folder(), gathered(), self._saved.legend)
+        groups = write_gathered(tables := manifest.new_folder(), gathered(), self._legend)
+        review = writer.write(tables, groups.values())
         for name, reports in groups.items():
             files |= {
                 each.file: replace(files[each.file], unit=reports[0].unit, tables=name or ".") for each in reports
@@ -239,7 +279,8 @@ class Batch:
         record = manifest.new_folder()
         write_record(record / RECORD, self._saved, self._name, self._options, list(files.values()), rest)
         earlier = receipts.publish(Draft.of(tables), Draft.of(record), gathered_names(self._folder))
-        self.remarks = remarks_on(self._saved, groups, left_out, strays, earlier)
+        self.remarks = [*remarks_on(self._saved, groups, left_out, strays, earlier), *writer.remarks]
+        self.review = review
 
 
 def _jobs_for(entries: Sequence[ImageEntry], saved: SavedModel) -> list[_Job]:

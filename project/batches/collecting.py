@@ -9,15 +9,18 @@ import numpy as np
 
 from treebrush.algorithms.data.arrays import Array, Flags, Labels
 from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.inference.accuracy import Accuracy
 from treebrush.algorithms.objects.measuring import ClassTable
 from treebrush.algorithms.objects.runs import Runs
 from treebrush.algorithms.quality.familiarity import STRANGE_SHARE
 from treebrush.formats.bands import true_colour_bands
 from treebrush.formats.ground import pixel_stretch
 from treebrush.formats.image import Image
+from treebrush.formats.legend import Legend
 from treebrush.formats.pictures.contact_sheet import SIDE, OverlayThumbnail, thumbnail
 from treebrush.formats.tables.reports import Report, measure_mask, spacing_of
 from treebrush.project.batches.applying import Application
+from treebrush.project.batches.review import AUTOMATIC
 from treebrush.project.images.names import listed
 from treebrush.project.images.thinning import paste_thinned
 from treebrush.project.results.analysis import is_readable, with_kinds
@@ -30,11 +33,12 @@ AXIS_WORDS = {"T": "frame", "Z": "slice"}
 
 
 class ResultCollector:
-    def __init__(self, application: Application, image: Image, label: str) -> None:
+    def __init__(self, application: Application, image: Image, label: str, legend: Legend) -> None:
+        self._legend, self._doubt, self._judged = legend, 0.0, 0
         self._application, self._image, self._label = application, image, label
         self._pixels, self._seen = image.planes * math.prod(image.shape), 0
         self._strange, self._blank = np.zeros(image.planes), np.ones(image.planes, bool)  # for each plane
-        dtype = np.min_scalar_type(int(application.saved.model.classes[-1]))
+        dtype = np.min_scalar_type(max(legend.names))
         self._mask = np.zeros((image.planes, *image.shape), dtype) if self._pixels <= WHOLE_PIXELS else None
         self._counts: list[Counter[int]] = [Counter() for _ in blocks(image)]  # for each frame
         self._stretch = pixel_stretch(image, image.pixel_size) if image.depth == 1 else None
@@ -46,13 +50,27 @@ class ResultCollector:
     def share_done(self) -> float:
         return self._seen / self._pixels
 
+    @property
+    def status(self) -> str:
+        return AUTOMATIC
+
+    @property
+    def doubt(self) -> float | None:
+        return self._doubt / self._judged if self._judged else None
+
+    @property
+    def _ignores_work(self) -> bool:
+        entry = self._application.entry
+        return bool(entry.overrides or entry.measured)
+
+    def accuracies(self) -> tuple[Accuracy, ...]:
+        return ()
+
     def watch(self, pieces: Iterable[Piece]) -> Iterator[Piece]:
         """Passes the pieces on. Clean-up needs whole objects, so with it the masks come after all the posteriors."""
         cleans = self._application.finish.cleans and self._mask is not None
         for piece in pieces:
-            self._seen += piece.region.size
-            self._strange[piece.plane] += piece.strangeness * piece.region.size / math.prod(self._image.shape)
-            self._blank[piece.plane] &= piece.blank
+            self._note(piece)
             if piece.mask is not None:
                 self._add(piece.region, piece.plane, piece.mask)
             yield replace(piece, mask=None) if cleans else piece
@@ -61,6 +79,13 @@ class ResultCollector:
             for plane, mask in enumerate(finished_stack(self._mask, self._application.finish, self._image)):
                 self._add(whole, plane, mask)
                 yield Piece(whole, plane, mask)
+
+    def _note(self, piece: Piece) -> None:
+        self._seen += piece.region.size
+        self._strange[piece.plane] += piece.strangeness * piece.region.size / math.prod(self._image.shape)
+        self._blank[piece.plane] &= piece.blank
+        self._doubt += piece.doubt * piece.region.size
+        self._judged += piece.region.size
 
     def _add(self, region: Region, plane: int, mask: Labels) -> None:
         if self._mask is None:
@@ -80,16 +105,17 @@ class ResultCollector:
         return self._application.source.depth == 1 and is_readable(self._image, 1)
 
     def warnings(self) -> tuple[str, ...]:
-        application, entry, blank = self._application, self._application.entry, self._blank
+        application, blank = self._application, self._blank
         strange = (self._strange >= STRANGE_SHARE) & ~blank
         found = {
             f"Blank{self._where(blank)}.": blank.any(),
             f"Unlike the training images{self._where(strange)} ({self._strange[strange].max(initial=0):.0%}).": (
                 strange.any()
             ),
-            "Its touch-ups and measured region are not used. Export it from the window.": (
-                entry.touch_ups or entry.measured
+            "Its touch-ups, accepted areas and measured region are not used: they need the project's own model.": (
+                self._ignores_work
             ),
+            "Its measured region is not used: it is too large.": self._mask is None and application.entry.measured,
             "Measured in pixels: its slice spacing is unknown.": bool(
                 application.source.depth > 1 and self._image.pixel_size and not self._image.pixel_size.z
             ),
@@ -117,7 +143,7 @@ class ResultCollector:
         measured = measure_mask(
             self._label,
             self._mask.reshape(*image.stack_shape, *image.shape),
-            saved.legend,
+            self._legend,
             image.pixel_size,
             image if small else None,
             stack_axes=image.stack_axes,
@@ -134,12 +160,12 @@ class ResultCollector:
     def thumbnail(self) -> OverlayThumbnail:
         pixels, bands = self._image.read(self._view, self._shown), true_colour_bands(self._image)
         picture = _rendering(pixels[..., bands] if bands else pixels, bool(bands))
-        return thumbnail(self._label, picture, self._small, self._application.saved.legend, " ".join(self.warnings()))
+        return thumbnail(self._label, picture, self._small, self._legend, " ".join(self.warnings()))
 
     def _counted(self, frame: int) -> Report:
         counts, size, solid = self._counts[frame], self._image.pixel_size, self._application.source.depth > 1
         nothing, axes = np.zeros((2,) * (2 + solid), np.uint8), "Z" * solid
-        blank = measure_mask(self._label, nothing, self._application.saved.legend, size, stack_axes=axes).reports[0]
+        blank = measure_mask(self._label, nothing, self._legend, size, stack_axes=axes).reports[0]
         numbers = sorted(number for number, count in counts.items() if number and count)
         pixels = np.array([counts[number] for number in numbers], np.int64)
         pixel_area = float(math.prod(spacing_of(size, solid)[0] or ()))

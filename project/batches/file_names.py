@@ -7,9 +7,15 @@ POSTERIORS_ENDING = ".posteriors"
 SHEET_STEM = "contact-sheet"
 SHEET_PAGE = re.compile(f"{SHEET_STEM}(-[0-9]+)?")
 HISTOGRAM_STEM = "sizes"
+GROUP_PLOT_STEM = "by-group"
+REPORT, MODEL = "report.html", "model-used.tbmodel"
+STUDY_FILES = ("images.csv", REPORT, MODEL)  # which every batch writes
+OPTIONAL_FILES = ("accuracy.csv", "by-group.csv", "by-group-tests.csv", "by-specimen.csv", f"{GROUP_PLOT_STEM}.png")
 
 
 def is_reserved(stem: str) -> bool:
     """Whether a batch gives this stem to a picture that is no mask."""
     key = stem.casefold()
-    return key == HISTOGRAM_STEM or key.endswith(POSTERIORS_ENDING) or bool(SHEET_PAGE.fullmatch(key))
+    return (
+        key in (HISTOGRAM_STEM, GROUP_PLOT_STEM) or key.endswith(POSTERIORS_ENDING) or bool(SHEET_PAGE.fullmatch(key))
+    )

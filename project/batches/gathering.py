@@ -10,7 +10,7 @@ from treebrush.formats.pictures.contact_sheet import COLUMNS, ROWS, OverlayThumb
 from treebrush.formats.tables.report_files import write_reports
 from treebrush.formats.tables.report_names import REPORT_FILES
 from treebrush.formats.tables.reports import Report
-from treebrush.project.batches.file_names import RECORD, SHEET_PAGE, SHEET_STEM
+from treebrush.project.batches.file_names import OPTIONAL_FILES, RECORD, SHEET_PAGE, SHEET_STEM, STUDY_FILES
 from treebrush.project.batches.receipts import Receipt
 
 
@@ -35,14 +35,15 @@ def write_gathered(folder: Path, receipts: Iterable[Receipt], legend: Legend) ->
 def names_needed(images: int) -> list[str]:
     """Names what a batch of so many images is sure to write besides its masks."""
     pages = (f"{SHEET_STEM}-{page}.png" for page in range(2, math.ceil(images / (COLUMNS * ROWS)) + 1))
-    return [*REPORT_FILES, RECORD, f"{SHEET_STEM}.png", *pages]
+    return [*REPORT_FILES, *STUDY_FILES, RECORD, f"{SHEET_STEM}.png", *pages]
 
 
 def gathered_names(folder: Path) -> list[str]:
     """Names the folder's files that are called as a batch's tables, contact sheets and record are."""
     tables = [each / name for each in (folder, *folder.glob("tables-[23]d-*/")) for name in REPORT_FILES]
     sheets = [path for path in folder.glob("*.png") if SHEET_PAGE.fullmatch(path.stem)]
-    return [path.relative_to(folder).as_posix() for path in (*tables, *sheets, folder / RECORD) if path.exists()]
+    others = [folder / name for name in (*STUDY_FILES, *OPTIONAL_FILES, RECORD)]
+    return [path.relative_to(folder).as_posix() for path in (*tables, *sheets, *others) if path.exists()]
 
 
 def _group_for(report: Report, groups: dict[str, list[Report]]) -> str:

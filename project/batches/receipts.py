@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from treebrush.algorithms.compute.threads import parallel_map
 from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.inference.accuracy import Accuracy
 from treebrush.formats.atomic import explaining_write_errors, replacing
 from treebrush.formats.manifest import Draft, Manifest, checksum
 from treebrush.formats.outputs import state
@@ -58,6 +59,9 @@ class Receipt(Claim):
     warnings: tuple[str, ...]
     reports: tuple[Report, ...]
     thumbnail: OverlayThumbnail
+    status: str = "automatic"  # or how the user had a hand in it
+    doubt: float | None = None
+    accuracies: tuple[Accuracy, ...] = ()
 
 
 class Receipts:
@@ -148,6 +152,10 @@ class Receipts:
     def folder_of(self, stem: str) -> Path:
         """Tells where this run's result lies at present."""
         return self._places(stem, stem in self._waiting)[0]
+
+    def path_of(self, stem: str) -> Path:
+        """Tells where a result's receipt lies once the run has ended."""
+        return self._places(stem, False)[1]
 
     def receipt(self, stem: str) -> Receipt:
         """Reads the receipt of this run's result."""

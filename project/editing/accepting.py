@@ -1,12 +1,15 @@
 """Accepts a result, so that it stays and teaches the model, and releases it again."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
+from treebrush.algorithms.compute.threads import check_cancelled
 from treebrush.algorithms.data.arrays import Labels
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.strokes import Strokes
+from treebrush.formats.strokes import read_mask
 from treebrush.project.editing.painting import LARGEST_POLYGON, Footprint
 from treebrush.project.project import ImageEntry
 
@@ -40,6 +43,19 @@ def cut_out(mask: Labels, region: Region, footprints: Iterable[Footprint], shape
 def with_accepted(entry: ImageEntry, plane: int, labels: Strokes) -> ImageEntry:
     """Return the entry with these labels accepted too. What was accepted before stays as it was."""
     return replace(entry, accepted={**entry.accepted, plane: labels.overlaid(entry.accepted.get(plane))})
+
+
+def read_results(paths: Sequence[Path]) -> list[dict[int, Strokes]]:
+    """Return the planes of each of a batch's masks, unless together they are too large to be held as labels."""
+    results, pixels = [], 0
+    for path in paths:
+        check_cancelled()
+        mask = read_mask(path).image
+        pixels += mask.planes * mask.shape[0] * mask.shape[1]
+        if pixels > LARGEST_POLYGON:
+            raise InputError(f"Over {LARGEST_POLYGON // 10**6} megapixels cannot be accepted at once. Accept less.")
+        results.append({at: Strokes.from_array(mask.read(plane=at)[..., 0].clip(0)) for at in range(mask.planes)})
+    return results
 
 
 def released(entry: ImageEntry, plane: int, rest: Strokes | None = None) -> ImageEntry:

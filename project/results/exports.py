@@ -17,6 +17,7 @@ from treebrush.formats.atomic import check_target, replacing
 from treebrush.formats.image import Image, PixelSize
 from treebrush.formats.legend import PIXELS, Legend
 from treebrush.formats.pictures.overlay import write_overlay
+from treebrush.formats.pictures.print_figure import FigureStyle, write_print_figure
 from treebrush.formats.tables.report_files import write_reports
 from treebrush.formats.tables.report_names import table_paths
 from treebrush.project.images.thinning import paste_thinned
@@ -73,8 +74,8 @@ class Exports:
             planes[plane][region.slices] = posteriors
         masks.write_posteriors(path, planes.reshape(*image.stack_shape, *planes.shape[1:]), image, names, self.protect)
 
-    def overlay(self, path: Path, render: Callable[[Array], Array]) -> None:
-        """`render` turns (h, w, C) pixels into (h, w, 3) uint8. Hidden classes are left bare."""
+    def overlay(self, path: Path, render: Callable[[Array], Array], style: FigureStyle | None = None) -> None:
+        """`render` turns (h, w, C) pixels into (h, w, 3) uint8. Hidden classes are left bare. `style` is for print."""
         check_target(path, self.protect)
         image, project = self._image, self.project
         step = math.ceil(math.sqrt(math.prod(image.shape) / OVERLAY_PIXELS))
@@ -83,7 +84,11 @@ class Exports:
         mask = mask * ~np.isin(mask, [each.number for each in project.classes if not each.visible])
         rendering, legend = render(image.read(view, self.plane)), Legend(project.names, project.colours)
         check_cancelled()
-        write_overlay(path, rendering, mask, legend, replace(size, x=size.x * step), protect=self.protect)
+        size = replace(size, x=size.x * step, y=size.y * step)
+        if style:
+            write_print_figure(path, rendering, mask, legend, size, style, self.protect)
+        else:
+            write_overlay(path, rendering, mask, legend, size, protect=self.protect)
 
     def outlines(self, path: Path, reader: Literal["qupath", "map", "imagej"]) -> None:
         check_target(path, self.protect)

@@ -16,6 +16,7 @@ from treebrush.algorithms.sorting.selection import DEFAULT_SELECTION
 from treebrush.formats.image import Image, PixelSize
 from treebrush.project.project import ImageEntry, Project
 from treebrush.project.results.finishing import Finish, block_of, blocks, check_fits_whole, finished
+from treebrush.project.study import NO_STUDY
 
 if TYPE_CHECKING:
     from treebrush.algorithms.segmentation import Segmentation
@@ -157,7 +158,8 @@ class Masks:
 def raw_inputs(project: Project) -> object:
     """Return the project without all that is applied after segmenting."""
     images = tuple(
-        replace(entry, measured=None, touch_ups={}, examples=(), looks=(), frame_interval=None)
+        replace(entry, measured=None, touch_ups={}, examples=(), looks=(), frame_interval=None, points=None)
         for entry in project.images
     )
+    project = replace(project, study=NO_STUDY)
     return replace(project, classes=(), images=images, clean_up=NO_CLEAN_UP, kinds=(), sorting=DEFAULT_SELECTION)

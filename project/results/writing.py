@@ -1,7 +1,7 @@
 """Writes an image's mask and posteriors from pieces: in one go if they are small, else tile by tile."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,15 +29,16 @@ class Piece:
     posteriors: Floats | None = None
     strangeness: float = 0.0  # the share that is unlike the training images
     blank: bool = False  # whether the image has only one value here
+    doubt: float = 0.0  # the mean uncertainty of its pixels
 
 
 @contextmanager
 def result_writer(
-    like: Image, legend: Legend, mask_path: Path, posteriors_path: Path | None = None
+    like: Image, legend: Legend, mask_path: Path, posteriors_path: Path | None = None, *, learnt: Iterable[int] = ()
 ) -> Iterator[Callable[[Piece], None]]:
-    """The files appear once the block has given every piece. `legend` names exactly the model's classes."""
+    """The files appear once the block has given every piece. The posteriors are of the classes `learnt`, or all."""
     numbers = sorted(legend.names)
-    names, pixels = [legend.name(number) for number in numbers], like.planes * math.prod(like.shape)
+    names, pixels = [legend.name(number) for number in sorted(learnt) or numbers], like.planes * math.prod(like.shape)
     classes = Export.of_classes(like, legend.names, legend.colours, numbers[-1])
 
     @contextmanager

@@ -12,12 +12,14 @@ from typing import Any
 
 from treebrush.algorithms.data.settings import Settings
 from treebrush.algorithms.data.strokes import HIGHEST_CLASS, Strokes
+from treebrush.algorithms.inference.points import UNCLEAR, PointSample
 from treebrush.algorithms.objects.options import CleanUp
 from treebrush.algorithms.sorting.selection import Selection
 from treebrush.formats.image import PixelSize
 from treebrush.formats.reading import MAX_PLANES, MAX_SIDE, Damaged
 from treebrush.project.project import LAYERS, REGIONS, ImageEntry, Look, ObjectExample, PaintClass, Project
 from treebrush.project.storing.links import Fingerprint
+from treebrush.project.study import NO_STUDY, StudyDesign
 
 COLOUR = re.compile(r"#[0-9a-fA-F]{6}")
 READING_OPTIONS = {"pages", "dataset", "unnamed_pages", "orientation", "as_of"}
@@ -44,12 +46,14 @@ class ImageRecord:
     embedded: tuple[str, ...] = ()  # its files inside the project file
     shares_excluded: bool = False
     frame_interval: float | None = None
+    points: PointSample | None = None
 
     @classmethod
     def of(cls, entry: ImageEntry, link: str, seen: Fingerprint | None) -> "ImageRecord":
         paint = tuple(PaintRecord(*place, each.shape, len(each.tiles)) for place, each in entry.paint.items())
         seen = seen if entry.marked else None
         record = cls(entry.id, link, entry.options, entry.pixel_size, paint, entry.examples, entry.looks, seen)
+        record = replace(record, points=entry.points)
         return replace(record, shares_excluded=entry.shares_excluded, frame_interval=entry.frame_interval)
 
     def check(self) -> None:
@@ -59,6 +63,11 @@ class ImageRecord:
         require("frame interval", self.frame_interval is None or self.frame_interval > 0)
         require("channel looks", all(COLOUR.fullmatch(each.colour) and each.black != each.white for each in self.looks))
         require("examples", all(min(vars(each).values()) >= 0 for each in self.examples))
+        if sample := self.points:
+            require("points", sample.points and min(sample.strata.values(), default=0) > 0)
+            for point in sample.points:
+                require("points", min(point.plane, point.row, point.column) >= 0 and point.stratum in sample.strata)
+                require("points", UNCLEAR <= point.answer <= HIGHEST_CLASS)
         for paint in self.paint:
             require("strokes", paint.layer in (*LAYERS, *REGIONS) and 0 <= paint.plane < MAX_PLANES)
             require("strokes", paint.tiles > 0 and min(paint.shape) > 0 and max(paint.shape) <= MAX_SIDE)
@@ -72,6 +81,7 @@ class ImageRecord:
             else:
                 drawn[record.layer] = strokes
         entry = ImageEntry(path, self.options, self.pixel_size, id=self.id, examples=self.examples, looks=self.looks)
+        entry = replace(entry, points=self.points)
         return replace(entry, shares_excluded=self.shares_excluded, frame_interval=self.frame_interval, **drawn)
 
 
@@ -94,6 +104,7 @@ class Choices:
     scheme: str
     auto_tune: bool
     match_brightness: bool
+    study: StudyDesign = NO_STUDY
 
     @classmethod
     def of(cls, project: Project) -> "Choices":
@@ -110,6 +121,7 @@ class Choices:
             numbers = [each.number for each in classes]
             require("classes", numbers == sorted(set(numbers)) and all(0 < n <= HIGHEST_CLASS for n in numbers))
             require("colours", all(COLOUR.fullmatch(each.colour) for each in classes))
+        require("groups", all(self.study.table))
         rich: dict[str, Any] = {
             "set_by_hand": frozenset(self.set_by_hand),
             "sorting": Selection(**asdict(self.sorting)),

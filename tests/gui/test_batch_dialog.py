@@ -141,12 +141,6 @@ def test_a_folder_of_slices_takes_the_results_that_are_offered_and_resumes(user,
     assert "holds the input" in run(user, dialog)
 
 
-def test_the_dialog_says_that_painted_images_come_out_otherwise(user, dialog):
-    for inputs, painted in ((written(user, "flat"), False), (user.folder, True), ([user.session.entry.path], True)):
-        pick(user, dialog, inputs)
-        assert ("View as batch" in dialog.form.left_out.text()) == dialog.form.left_out.isVisible() == painted
-
-
 def test_a_region_is_offered_only_with_a_model_that_has_one(user, dialog):
     strip = Strokes.from_array(np.indices((96, 128))[0] >= 90)
     for shared in (False, True):

@@ -24,6 +24,7 @@ from treebrush.project.storing.project_file import (
     save_project,
     write_document,
 )
+from treebrush.project.study import NO_STUDY
 
 FIXTURE = Path(__file__).parent / "fixtures" / "version-1.treebrush"
 
@@ -71,8 +72,8 @@ def test_the_version_1_file_opens_for_good():
     assert hashlib.sha256(FIXTURE.read_bytes()).hexdigest().startswith("c9e2110806f60d64")
     project = load_project(FIXTURE)
     expected = full_project(project.images[0].path)
-    expected = expected.with_images(
-        [replace(expected.images[0], shares_excluded=False, accepted={}, frame_interval=None)]
+    expected = replace(expected, study=NO_STUDY).with_images(
+        [replace(expected.images[0], points=None, shares_excluded=False, accepted={}, frame_interval=None)]
     )
     then = {"edge_sensitivity": 7, "repetitions": 3, "evidence": 0.05}  # the defaults when it was written
     assert project == replace(expected, settings=replace(expected.settings, **then))
@@ -82,7 +83,9 @@ def test_the_version_1_file_opens_for_good():
 def test_the_version_2_file_opens():
     project = load_project(FIXTURE.with_stem("version-2"))
     expected = full_project(project.images[0].path)
-    assert project == expected.with_images([replace(expected.images[0], accepted={}, frame_interval=None)])
+    assert project == replace(expected, study=NO_STUDY).with_images(
+        [replace(expected.images[0], points=None, accepted={}, frame_interval=None)]
+    )
 
 
 def test_numpy_and_json_alone_can_read_the_strokes(project, path):

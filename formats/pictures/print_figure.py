@@ -1,0 +1,70 @@
+"""A mask over its image as a figure for print: of a given width and resolution, with lettering of a given size."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+
+from treebrush.algorithms.data.arrays import Array, Labels
+from treebrush.algorithms.data.errors import InputError
+from treebrush.formats.atomic import PathLike, Protected
+from treebrush.formats.image import PixelSize
+from treebrush.formats.legend import PIXELS, Legend
+from treebrush.formats.pictures.drawing import save_picture, with_legend
+from treebrush.formats.pictures.overlay import OPACITY, draw_scale_bar, tint
+
+MILLIMETRES_PER_INCH, POINTS_PER_INCH = 25.4, 72
+LETTER_POINTS = 8
+OUTLINE_POINTS = 0.4  # on each side of a boundary
+MOST_PIXELS = 100_000_000
+
+
+@dataclass(frozen=True)
+class FigureStyle:
+    width: float = 85.0  # in millimetres
+    dpi: int = 300
+    outlines: bool = False  # else the classes are filled
+
+    def __post_init__(self) -> None:
+        if not (20 <= self.width <= 1000 and 72 <= self.dpi <= 2400):
+            raise InputError("A figure is from 20 to 1000 mm wide, at 72 to 2400 dots an inch.")
+
+
+COLUMN_WIDE = FigureStyle()
+
+
+def write_print_figure(
+    path: PathLike,
+    rendering: Array,
+    mask: Labels,
+    legend: Legend | None = None,
+    pixel_size: PixelSize | None = None,
+    style: FigureStyle = COLUMN_WIDE,
+    protect: Protected = (),
+) -> None:
+    """Write an (H, W) mask over an (H, W, 3) uint8 rendering as PNG, TIFF or JPEG. Oblong pixels keep their shape."""
+    if rendering.shape != (*mask.shape, 3) or rendering.dtype != np.uint8 or mask.ndim != 2:
+        raise InputError(f"A mask of shape {mask.shape} cannot lie over {rendering.shape} of {rendering.dtype}.")
+    size, legend, dots = pixel_size or PixelSize(1, 1, PIXELS, ""), legend or Legend(), style.dpi / POINTS_PER_INCH
+    width = round(style.width / MILLIMETRES_PER_INCH * style.dpi)
+    height = max(1, round(width * mask.shape[0] * size.y / (mask.shape[1] * size.x)))
+    if width * height > MOST_PIXELS:
+        raise InputError(f"{Path(path).name} would be {width} x {height} dots. Choose a smaller width or resolution.")
+    # Enlarged, the image shows its own pixels and no invented ones.
+    resampling = PIL.Image.Resampling.NEAREST if width > mask.shape[1] else PIL.Image.Resampling.BOX
+    pixels = np.asarray(PIL.Image.fromarray(rendering).resize((width, height), resampling))
+    centres = ((np.arange(new) + 0.5) * old / new for new, old in zip((height, width), mask.shape, strict=True))
+    shown = mask[np.ix_(*(each.astype(int) for each in centres))]
+    if style.outlines:
+        shown = shown * _near_boundary(shown, max(1, round(OUTLINE_POINTS * dots)))
+    picture, classes = tint(pixels, shown, legend, 1.0 if style.outlines else OPACITY)
+    letters = round(LETTER_POINTS * dots)
+    draw_scale_bar(picture, size.x * mask.shape[1] / width, size.unit, letters)
+    save_picture(path, with_legend(picture, classes, legend, letters), protect, style.dpi)
+
+
+def _near_boundary(mask: Labels, reach: int) -> Array:
+    from scipy import ndimage
+
+    return np.asarray(ndimage.maximum_filter(mask, 2 * reach + 1) != ndimage.minimum_filter(mask, 2 * reach + 1))

@@ -1,0 +1,110 @@
+"""Finds each image's sample, well, condition and time: in its folders, in its name, and in the user's table."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
+
+from treebrush.algorithms.data.errors import InputError
+from treebrush.formats.name_guessing import guess_pattern
+from treebrush.formats.name_patterns import AXES, NamePattern
+from treebrush.project.images.names import folded
+from treebrush.project.study import StudyDesign
+
+TIME = "time"
+FOLDER_FIELDS = ("folder", "folder2", "folder3")  # from the innermost
+SPECIMEN_FIELDS = ("specimen", "sample", "well")
+# Images that differ only in these are parts of one specimen.
+WITHIN_SPECIMEN = (*AXES, *AXES.values(), TIME, "position", "field", "site")
+SYNONYMS = {"t": TIME, "frame": TIME, "z": "slice", "c": "channel"}
+# The same, in names too unlike each other to share a pattern.
+PART_NUMBER = re.compile(r"(?i)(?<![a-z])(field|fld|fov|position|pos|site|tile|frame)[-_ ]?[0-9]+")
+WELL = re.compile(r"([a-p])0*([0-9]+)")
+
+
+@dataclass(frozen=True)
+class Description:
+    fields: Mapping[str, str]
+    series: tuple[str, ...]  # the same for the frames of one film and the fields of one specimen, as far as names say
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Which of the images' fields make a group, and which a specimen."""
+
+    images: Sequence[Description]
+    by: tuple[str, ...]
+    specimen: str  # empty if no field says
+
+    @classmethod
+    def of(cls, paths: Sequence[Path], study: StudyDesign) -> "Layout":
+        images = _described(paths, study)
+        known = field_names(images)
+        usual = [name for name in ("condition", "group") if name in known][:1]
+        by = tuple(name.lower() for name in study.by) or (*usual, *[TIME] * bool(usual and TIME in known))
+        return cls(images, by, study.specimen.lower() or next(filter(known.__contains__, SPECIMEN_FIELDS), ""))
+
+    @property
+    def shown_fields(self) -> list[dict[str, str]]:
+        """Each image's fields for a table that is passed on, which names no folder unasked."""
+        hidden = set(FOLDER_FIELDS) - {*self.by, self.specimen}
+        return [{name: value for name, value in each.fields.items() if name not in hidden} for each in self.images]
+
+    def check(self) -> None:
+        """Refuse a field that no image has. The time may still come from a film's frames."""
+        known = field_names(self.images)
+        if unknown := [name for name in (*self.by, self.specimen) if name not in (*known, TIME, "")]:
+            have = f"They have {', '.join(known)}." if known else "Their names and folders tell nothing."
+            raise InputError(f"The images have no {unknown[0]}. {have} Give a pattern of names, or a table of groups.")
+
+    @property
+    def names_specimens(self) -> bool:
+        """Whether the user has said anything of specimens or groups. If not, the summary is one over images."""
+        return bool(self.specimen or self.by)
+
+    def specimen_of(self, image: Description) -> tuple[str, ...]:
+        """Return what tells the image's specimen from all others. Samples of two conditions may share a name."""
+        own = image.fields.get(self.specimen)
+        outer = (image.fields.get(name, "") for name in ("condition", *self.by) if name not in WITHIN_SPECIMEN)
+        return *outer, *((own,) if own else image.series)
+
+
+def field_names(images: Sequence[Description]) -> list[str]:
+    return list(dict.fromkeys(name for image in images for name in image.fields))
+
+
+def _described(paths: Sequence[Path], study: StudyDesign) -> list[Description]:
+    """The table overrules the pattern, which overrules the folders."""
+    parts = study.pattern.replace("\\", "/").strip("/").split("/")[::-1]
+    patterns = [NamePattern.parse(part) if {"{", "*"} & set(part) or not parts[1:] else None for part in parts if part]
+    patterns = patterns or [guess_pattern([path.name for path in paths])]
+    # The folders that hold all the images tell none apart, and would give away where they lie.
+    levels = zip(*(path.parent.parts for path in paths), strict=False)
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+    header, *rows = study.table or [()]
+    table = {_plain(row[0]): dict(zip(header[1:], row[1:], strict=False)) for row in rows}
+    described = []
+    for path in paths:
+        fields = dict(zip(FOLDER_FIELDS, path.parent.parts[shared:][::-1], strict=False))
+        names = [PART_NUMBER.sub("", path.name), *path.parent.parts[::-1]]
+        for at, (pattern, name) in enumerate(zip(patterns, path.parts[::-1], strict=False)):
+            if pattern and (texts := pattern.parts(name)):
+                fields |= {SYNONYMS.get(role, role): value for role, value in pattern.values(name).items()}
+                roles = [field.role for field in pattern.fields]
+                if "position2" in roles:  # of two numbers that look like positions, the first is more likely a specimen
+                    roles = [{"position": "number", "position2": "position"}.get(role, role) for role in roles]
+                if set(roles) & set(WITHIN_SPECIMEN):
+                    kept = (text for role, text in zip(roles, texts, strict=True) if role not in WITHIN_SPECIMEN)
+                    names[at] = " ".join(kept)
+        tails = ["/".join(path.parts[at:]) for at in range(len(path.parts))]
+        keys = [*(fields.get(name, "") for name in header[:1]), *tails, path.stem, path.name.partition(".")[0]]
+        fields |= next((table[key] for key in map(_plain, keys) if key and key in table), {})
+        described.append(Description({name: value for name, value in fields.items() if value}, tuple(names[::-1])))
+    return described
+
+
+def _plain(key: str) -> str:
+    """A spreadsheet may write a path with backslashes, a name in another case, and well A01 as A1."""
+    key = folded(key).replace("\\", "/")
+    return "".join(well.groups()) if (well := WELL.fullmatch(key)) else key

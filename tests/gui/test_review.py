@@ -1,0 +1,101 @@
+"""Reviewing a batch, checking the accuracy and exporting a figure, in the window."""
+
+import numpy as np
+import PIL.Image
+from batch_runs import rows
+from driving import two_halves
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+
+from treebrush.gui.batch.dialog import BatchDialog
+from treebrush.gui.panels.accuracy import AccuracyDialog
+
+
+def test_a_batch_is_reviewed_corrected_grouped_and_rerun(user):
+    user.open_painted()
+    pixels, folder = two_halves()[0], user.folder / "in"
+    folder.mkdir()
+    for shift, name in enumerate(("dry_1", "dry_2", "wet_1", "wet_2")):
+        PIL.Image.fromarray(pixels[:, 9 * shift :]).save(folder / f"{name}.png")
+    PIL.Image.fromarray(pixels * 0).save(folder / "wet_3.png")
+    user.choose("Batch")
+    dialog = user.window.findChild(BatchDialog)
+    user.answers.append(folder)
+    for button in (dialog.form.buttons["Folder"], dialog.buttons["Start"]):
+        button.click()
+        user.wait()
+    user.choose("Review the batch")
+    review, out = dialog.reviewer, dialog.run.order.folder
+    table = review.table
+
+    def press(name, label=None):
+        if label:
+            table.selectRow([each.label for each in table.rows.images].index(label))
+        review.buttons[name].click()
+        user.wait()
+
+    user.qtbot.waitUntil(lambda: not review.overlay.pixmap().isNull())
+    assert table.chosen[0].label == "wet_3.png" and "Blank" in review.flags.text()
+    press("Leave out")
+    table.sortByColumn(4, Qt.SortOrder.AscendingOrder)
+    assert [each.label for each in table.rows.images[:2]] == ["wet_2.png", "wet_1.png"]
+    assert "Rerun" in review.state.text()
+    review.tabs.setCurrentIndex(1)
+    review.groups.pattern.setText("{condition}_{sample}.png")
+    review.groups.pattern.editingFinished.emit()
+    user.wait()
+    assert [row[:4] for row in review.groups.tables[0].cells.table.rows[:2]] == [
+        ("Class 1", c, 2, 2) for c in ("dry", "wet")
+    ]
+    press("Rerun")
+    assert {each.status for each in dialog.run.state.outcomes} == {"kept"} and "Up to date" in review.state.text()
+    assert rows(out / "by-group.csv")[1]["specimens"] == "2"
+
+    seen = np.asarray(PIL.Image.open(out / "dry_2.png"))
+    press("Accept", "dry_2.png")
+    assert np.array_equal(user.session.project.images[1].accepted[0].read(), seen)
+    press("Open", "wet_1.png")
+    assert user.session.entry.path.name == "wet_1.png" and review.isHidden()
+    user.window.activateWindow()
+    user.choose("Touch up")
+    user.drag((20, 10), (22, 10))
+    user.choose("Review the batch")
+    press("Accept", "wet_1.png")
+    assert "has changed since" in review.state.text() and not user.session.accepted
+    press("Rerun")
+    found = {row["file"][:5]: row["status"] for row in rows(out / "images.csv")}
+    assert [found[name] for name in sorted(found)] == ["automatic", "accepted", "corrected", "automatic", "left out"]
+    assert np.asarray(PIL.Image.open(out / "wet_1.png"))[21, 10] == 2
+
+
+def test_points_are_classified_by_key_with_the_mask_hidden_and_never_train(user):
+    truth = user.open_painted()
+    request = user.session.results.request
+    user.choose("Check the accuracy")
+    dialog = user.window.findChild(AccuracyDialog)
+    assert user.canvas.overlays_hidden
+    for key in (Qt.Key.Key_1, Qt.Key.Key_Backspace, Qt.Key.Key_Space):
+        QTest.keyClick(dialog, key)
+        user.wait()
+    for point in dialog.sample.points[1:31]:
+        QTest.keyClick(dialog, str(truth[point.row, point.column]))
+        user.wait()
+    dialog.buttons["Show the result"].click()
+    user.wait()
+    (found,) = dialog.accuracies
+    assert (found.counts.sum(), found.unclear) == (30, 1) and found.fractions[0, 1] < 0.5 < found.fractions[0, 2]
+    assert user.session.results.request is request and not user.canvas.overlays_hidden
+    user.answers.append(path := user.folder / "accuracy.csv")
+    dialog.buttons["Export…"].click()
+    user.wait()
+    assert [int(row["truly_1"]) for row in rows(path)[:2]] == found.counts[:, 0].tolist()
+    dialog.reject()
+    user.session.edit(user.session.project.without_class(2, 1), "merge")
+    assert {point.answer for point in user.session.entry.points.points} == {-1, 0, 1}
+
+
+def test_a_figure_is_exported_at_print_size(user):
+    user.open_painted()
+    user.choose("Export a figure for print", [0, 2, 0], path := user.folder / "figure.png")
+    with PIL.Image.open(path) as picture:
+        assert picture.width == round(170 / 25.4 * 300)
