@@ -33,7 +33,7 @@ WEIGHTS = {
 }  # fmt: skip
 LOOKS = (
     "Mask", "Outlines", "Probability", "Uncertainty", "Effect of smoothing", "Classified objects", "Result",
-    "Strokes", "Zoom in", "Zoom out", "Fit", "View as batch", "Paint here next", "Left panel", "Right panel",
+    "Strokes", "Zoom in", "Zoom out", "Fit", "View as unpainted", "Paint here next", "Left panel", "Right panel",
     "Side views",
 )  # fmt: skip
 EXPORTS = {

@@ -45,7 +45,7 @@ def next_step(session: Session) -> str:
         if session.results.latest and session.results.latest.strange:
             return "This is unlike the images that you painted. Check the result, and paint here too"
         if session.results.as_batch and session.results.request.strokes.tiles:
-            return "As a batch would see it: without position, and with no stroke holding its pixels"
+            return "As a saved model would see it: without position, and with no stroke holding its pixels"
         return "The result will show in a moment" if session.results.warming_up else ""
     project = session.project
     painted, chosen = project.painted, project.paint_class(session.current_class)

@@ -33,9 +33,9 @@ def install(window: Window) -> None:
 
     add("&Next image", "PgDown", "Show the next image of the strip", lambda: step(1), enabled=several)
     add("&Previous image", "PgUp", "Show the image before", lambda: step(-1), enabled=several)
-    tip = "Show this image as a batch would segment it: without position, and with no stroke holding its pixels"
+    tip = "Show this image as a saved model would segment it: without position, and with no stroke holding its pixels"
     as_batch = window.menus.add(
-        "View/layers", "View as batch", "Shift+B", tip, session.results.set_as_batch, checked=False
+        "View/layers", "View as unpainted", "Shift+B", tip, session.results.set_as_batch, checked=False
     )
     window.started.connect(lambda: as_batch.trigger() if as_batch.isChecked() else None)
 

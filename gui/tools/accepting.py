@@ -54,7 +54,7 @@ def accept_shown(session: Session, corners: list[Point] | None = None) -> None:
         session.message.emit("There is no result to accept yet. Paint two classes first")
         return
     if request.as_batch:
-        session.message.emit("Turn off View as batch first: it does not show the result that would be accepted")
+        session.message.emit("Turn off View as unpainted first: it does not show the result that would be accepted")
         return
     # The settings on screen count, and not those that tuning may still find: the user has judged this result.
     now = replace(now, project=replace(now.project, settings=request.project.settings))

@@ -64,7 +64,7 @@ def test_tables_are_in_the_masks_unit_and_rows_lead_to_objects():
     assert_allclose(column("objects", "mean_intensity_Green"), means)
     assert sum(column("sizes", "objects")) == 4
     with PIL.Image.open("out/sizes.png") as picture:
-        assert (np.asarray(picture)[..., :3] == (0, 0x72, 0xB2)).all(axis=2).any()
+        assert (np.asarray(picture)[..., :3] == (0x08, 0x50, 0xF8)).all(axis=2).any()
 
 
 def test_clean_up_takes_names_and_numbers():

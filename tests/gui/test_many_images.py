@@ -107,7 +107,7 @@ def test_the_batch_gives_the_masks_that_the_window_shows(user, monkeypatch):
     unpainted = mask(user)
     user.choose("Previous image")
     own = mask(user)
-    user.choose("View as batch")
+    user.choose("View as unpainted")
     assert not np.array_equal(own, mask(user))
     user.choose("Export mask", user.folder / "mask.png")
     assert np.array_equal(PIL.Image.open(user.folder / "mask.png"), own)
@@ -115,7 +115,7 @@ def test_the_batch_gives_the_masks_that_the_window_shows(user, monkeypatch):
     (folder / "other1.png").write_text("no image")
     dialog = start_batch(user, "Batch")
     user.wait()
-    assert np.array_equal(PIL.Image.open(user.folder / "out/image.png"), mask(user))
+    assert np.array_equal(PIL.Image.open(user.folder / "out/image.png"), own)
     assert np.array_equal(PIL.Image.open(user.folder / "out/other0.png"), unpainted)
     assert dialog.status.text() == "Finished: 2 segmented, 1 failed."
     assert [dialog.notes.topLevelItem(0).text(at) for at in (0, 1)] == ["other1.png", "Failed"]
