@@ -141,8 +141,9 @@ class Application:
 
 
 def _doubt(result: Segmentation) -> float:
+    """Taken before the field, which makes a wrong result as sure of itself as a right one."""
     cells = np.s_[::DOUBT_STEP, ::DOUBT_STEP]
-    known = uncertainty(result.posteriors[cells])[result.mask[cells] > 0]
+    known = uncertainty(result.independent[cells])[result.mask[cells] > 0]
     return float(known.mean()) if known.size else 0.0
 
 
