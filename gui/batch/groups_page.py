@@ -15,7 +15,7 @@ from treebrush.gui.errors import explain
 from treebrush.gui.session import Session
 from treebrush.gui.widgets.controls import column, described, holder, label, push_button, row
 from treebrush.gui.widgets.plain_table import PlainTable
-from treebrush.project.batches.describing import TIME, Layout, field_names
+from treebrush.project.batches.describing import TIME, Layout, field_names, path_patterns
 from treebrush.project.batches.grouping import Groups
 from treebrush.project.batches.review import Review
 from treebrush.project.study import StudyDesign
@@ -45,7 +45,7 @@ class GroupsPage(QWidget):
         self.pattern = described(QLineEdit(), "Pattern of names", tip)
         self.pattern.setProperty("role", "field")
         self.pattern.setPlaceholderText("Guessed. Or type one, such as {condition}/{sample}_*.tif")
-        self.pattern.editingFinished.connect(lambda: self._change(pattern=self.pattern.text().strip()))
+        self.pattern.editingFinished.connect(self._take_pattern)
         tip = "A CSV with a column of files or wells, and others such as sample and condition"
         self.load = push_button("Load a table…", tip, self._load)
         self.unload = push_button("Remove the table", "Use the names alone", lambda: self._change(table=()))
@@ -93,6 +93,17 @@ class GroupsPage(QWidget):
     def _change(self, **values: Any) -> None:
         project = self.session.project
         self.session.edit(replace(project, study=replace(project.study, **values)), "groups")
+
+    def _take_pattern(self) -> None:
+        """One that cannot be read is not stored, since it would stop the project's next batch."""
+        try:
+            path_patterns(text := self.pattern.text().strip())
+        except InputError as error:
+            self.example.setText(str(error))
+        else:
+            self._asked = None
+            self._change(pattern=text)
+            self.refresh()
 
     def _choose_groups(self) -> None:
         by = filter(None, (self.by.currentData(), TIME * self.timed.isChecked()))

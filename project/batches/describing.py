@@ -74,11 +74,15 @@ def field_names(images: Sequence[Description]) -> list[str]:
     return list(dict.fromkeys(name for image in images for name in image.fields))
 
 
+def path_patterns(text: str) -> list[NamePattern | None]:
+    """Return the pattern of the file's name, then of each folder outwards. A folder that is spelt out has none."""
+    parts = text.replace("\\", "/").strip("/").split("/")[::-1]
+    return [NamePattern.parse(part) if {"{", "*"} & set(part) or not parts[1:] else None for part in parts if part]
+
+
 def _described(paths: Sequence[Path], study: StudyDesign) -> list[Description]:
     """The table overrules the pattern, which overrules the folders."""
-    parts = study.pattern.replace("\\", "/").strip("/").split("/")[::-1]
-    patterns = [NamePattern.parse(part) if {"{", "*"} & set(part) or not parts[1:] else None for part in parts if part]
-    patterns = patterns or [guess_pattern([path.name for path in paths])]
+    patterns = path_patterns(study.pattern) or [guess_pattern([path.name for path in paths])]
     # The folders that hold all the images tell none apart, and would give away where they lie.
     levels = zip(*(path.parent.parts for path in paths), strict=False)
     shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))

@@ -97,7 +97,7 @@ class StudyWriter:
             "Failed": self._labels(review, FAILED),
             "In another unit or dimension, and so left out": [e.label for e in review.images if not e.comparable],
         }
-        sections = [PageSection("Summary", [_summary(folder), *self.remarks, *_sentences(omitted)])]
+        sections = [PageSection("Summary", [_summary(folder, review.legend), *self.remarks, *_sentences(omitted)])]
         groups = self._groups(folder, review)
         checks = [(image.label, each) for image in review.images for each in image.accuracies]
         if groups:
@@ -161,10 +161,10 @@ class StudyWriter:
         return Gallery([(name, legend.colour(number)) for number, name in legend.names.items()], pictures)
 
 
-def _summary(folder: Path) -> Table:
+def _summary(folder: Path, legend: Legend) -> Table:
     def cells(row: dict[str, str]) -> tuple[str, ...]:
         mean, *ends = (f"{float(row[name]):.2%}" for name in ("mean_fraction", "ci95_low", "ci95_high") if row[name])
-        return row["class_name"], row["images"], row["specimens"], mean, " to ".join(ends)
+        return legend.name(int(row["class"])), row["images"], row["specimens"], mean, " to ".join(ends)
 
     with (folder / "summary.csv").open(encoding=ENCODING, newline="") as file:
         rows = list(map(cells, csv.DictReader(file)))

@@ -41,9 +41,11 @@ def test_a_batch_is_reviewed_corrected_grouped_and_rerun(user):
     assert [each.label for each in table.rows.images[:2]] == ["wet_2.png", "wet_1.png"]
     assert "Rerun" in review.state.text()
     review.tabs.setCurrentIndex(1)
-    review.groups.pattern.setText("{condition}_{sample}.png")
-    review.groups.pattern.editingFinished.emit()
-    user.wait()
+    for pattern in ("{condition}_{sample}.png", "{condition"):
+        review.groups.pattern.setText(pattern)
+        review.groups.pattern.editingFinished.emit()
+        user.wait()
+    assert "is no pattern" in review.groups.example.text()
     assert [row[:4] for row in review.groups.tables[0].cells.table.rows[:2]] == [
         ("Class 1", c, 2, 2) for c in ("dry", "wet")
     ]

@@ -139,3 +139,10 @@ def test_what_is_no_table_of_groups_is_refused_by_name(tmp_path, data):
     (path := tmp_path / "groups.csv").write_bytes(data)
     with pytest.raises(InputError, match=r"groups\.csv"):
         read_groups(path)
+
+
+def test_a_command_says_once_that_a_project_of_the_first_release_gets_other_masks(tmp_path, capsys):
+    for version in (1, 2):
+        project = Path(__file__).parents[1] / f"storing/fixtures/version-{version}.treebrush"
+        assert main(["train", str(project), "-o", str(tmp_path / "m.tbmodel")]) == 0
+        assert capsys.readouterr().err.count("will differ") == (version == 1)
