@@ -9,15 +9,22 @@ from dataclasses import replace
 from pathlib import Path
 
 from treebrush.algorithms.data.errors import InputError
-from treebrush.cli.messages import results, say
-from treebrush.cli.options import add_interval_option, add_reading_options, frame_interval, reading_options
+from treebrush.cli.messages import results, say, tell_readings
+from treebrush.cli.options import (
+    add_caption_option,
+    add_interval_option,
+    add_pattern_option,
+    add_reading_options,
+    frame_interval,
+    reading_options,
+)
 from treebrush.cli.progress import progress
 from treebrush.formats.image import PixelSize
 from treebrush.formats.tables.group_file import read_groups
 from treebrush.formats.units import known_unit
 from treebrush.project.editing.calibration import typed_size
 from treebrush.project.images.exclusion import remark_on_unshared
-from treebrush.project.images.sources import as_in_project, entries_for, left_out_of
+from treebrush.project.images.sources import as_in_project, entries_for, inputs_at, left_out_of
 from treebrush.project.project import Project
 from treebrush.project.study import StudyDesign
 
@@ -29,7 +36,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="images, or folders of them")
     parser.add_argument("-o", "--output", required=True, type=Path, metavar="FOLDER", help="for masks and tables")
     parser.add_argument("--posteriors", action="store_true", help="also write each image's posterior maps")
-    parser.add_argument("--format", choices=("png", "tif", "zarr"), help="of the masks (default: by each input)")
+    parser.add_argument(
+        "--format", choices=("png", "tif", "zarr", "nii.gz", "nrrd"), help="of the masks (default: by input)"
+    )
     parser.add_argument("--match-brightness", action="store_true", help="undo a drift in exposure")
     parser.add_argument(
         "--exclusion", action=argparse.BooleanOptionalAction, help="use the model's excluded region, or do not"
@@ -41,6 +50,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--stack", action="store_true", help="take a folder of numbered slices as one stack")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this dask.distributed cluster")
     add_reading_options(parser)
+    add_pattern_option(parser)
+    add_caption_option(parser)
     study = parser.add_argument_group("the study")
     study.add_argument("--leave-out", nargs="+", default=(), metavar="NAME", help="images that count in no summary")
     study.add_argument("--names", default="", metavar="PATTERN", help="such as {condition}/{sample}_*.tif")
@@ -52,7 +63,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     size = _pixel_size(*args.pixel_size) if args.pixel_size else None
     interval, study = frame_interval(args), _study(args)
-    entries = entries_for(args.inputs, reading_options(args), args.stack)
+    for path in () if args.stack else args.inputs:
+        inputs_at(path)  # a folder without images is told at once
 
     from treebrush.project.batches.applying import Options
     from treebrush.project.batches.batch import Batch
@@ -60,16 +72,18 @@ def run(args: argparse.Namespace) -> int:
 
     if args.scheduler:
         logging.disable(logging.ERROR)  # Dask logs tracebacks when it is stopped or cut off
-    options = Options(args.posteriors, args.match_brightness, args.format, args.exclusion)
+    options = Options(args.posteriors, args.match_brightness, args.format, args.exclusion, args.exclude_captions)
     saved, work = load_with_work(args.model, say)
     project = work.project if work else Project()
+    entries = entries_for(args.inputs, reading_options(args), args.stack, project.images, saved.traits.channels)
+    tell_readings(entries)
     if remark := remark_on_unshared(project.images):
         say(remark)
     entries = [
         replace(entry, pixel_size=size or entry.pixel_size, frame_interval=interval or entry.frame_interval)
         for entry in as_in_project(entries, project.images)
     ]
-    left_out = () if args.stack else left_out_of(args.inputs)
+    left_out = () if args.stack else left_out_of(args.inputs, entries)
     whole = project.study.overruled_by(study)
     batch = Batch(saved, entries, args.output, options, str(args.model), left_out, work=work, study=whole)
     batch.check_study(study)

@@ -11,10 +11,16 @@ from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.objects.options import Zero
 from treebrush.cli.mask_values import MaskReader
 from treebrush.cli.measuring import class_numbers, measure_one
-from treebrush.cli.messages import say
-from treebrush.cli.options import add_interval_option, add_reading_options, add_values_option
+from treebrush.cli.messages import say, tell_readings
+from treebrush.cli.options import (
+    add_interval_option,
+    add_pattern_option,
+    add_reading_options,
+    add_values_option,
+    reading_options,
+)
 from treebrush.cli.progress import progress
-from treebrush.formats.images import images_at, is_folder, read_image
+from treebrush.formats.images import images_at, is_folder, stem_of
 from treebrush.formats.legend import PIXELS
 from treebrush.formats.manifest import Draft, locked_manifest
 from treebrush.formats.masks import write_numbers
@@ -22,8 +28,10 @@ from treebrush.formats.tables.report_names import NUMBERS_ENDING, REPORT_FILES
 from treebrush.formats.units import METRES, known_unit
 from treebrush.project.batches.file_names import is_reserved
 from treebrush.project.editing.calibration import LENGTHS
+from treebrush.project.images.grouping import pairing_names
 from treebrush.project.images.names import distinct_names, folded, images_of
-from treebrush.project.images.sources import inputs_at
+from treebrush.project.images.sources import entries_with, inputs_at, open_source
+from treebrush.project.project import ImageEntry
 
 if TYPE_CHECKING:
     from treebrush.formats.model_file import SavedModel
@@ -42,6 +50,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", required=True, type=Path, metavar="FOLDER", help="where the tables go")
     parser.add_argument("--images", nargs="+", type=Path, metavar="FILE", help="each mask's image, or folders")
     add_reading_options(parser)
+    add_pattern_option(parser)
     parser.add_argument("--model", type=Path, help="a model or project whose kinds the objects are sorted into")
     add_interval_option(parser)
     add_values_option(parser, "--values", "the masks'")
@@ -70,9 +79,10 @@ def run(args: argparse.Namespace) -> None:
     model = _sorting_model(args.model) if args.model else None
     masks = list(dict.fromkeys(mask for path in args.masks for mask in _masks_at(path)))
     sources = [image for path in args.images or () for image in images_at(path)]
-    images: list[Path | None] = [None] * len(masks)
+    images: list[ImageEntry | None] = [None] * len(masks)
     if sources:
-        images = [sources[at] for at in images_of(masks, sources, "masks")]
+        tell_readings(entries := entries_with(sources, reading_options(args), len(masks)))
+        images = [entries[at] for at in images_of(masks, pairing_names(entries), "masks")]
     inputs = {os.path.realpath(path) for path in (*masks, *sources, *args.region, *args.exclude)}
     reader = MaskReader(masks, args.values, args.zero)
     unmatched = {*args.drop, *args.fill_holes, *args.split, *args.no_objects}
@@ -86,12 +96,12 @@ def run(args: argparse.Namespace) -> None:
         manifest.check(outputs)
         draft = manifest.new_folder()
         jobs = list(zip(masks, images, names, stems, strict=True))
-        for path, image_path, name, stem in progress(jobs, "Measuring"):
+        for path, entry, name, stem in progress(jobs, "Measuring"):
             if os.path.realpath(path) in parts:  # of a multi-file mask that is measured already
                 continue
             mask = reader.read(path)
             parts.update(map(os.path.realpath, mask.image.parts))
-            image = None if image_path is None else read_image(image_path, args.pages, args.dataset)
+            image = None if entry is None else open_source(entry)
             unmatched -= {word for word in unmatched if class_numbers([word], mask)}
             measured = measure_one(name, mask, image, model, args)
             reports += comparable([*reports[:1], *measured.reports])[-len(measured.reports) :]
@@ -108,7 +118,9 @@ def _masks_at(path: Path) -> list[Path]:
     """In a folder, the pictures that `apply` and `measure` put beside masks are left out."""
     if not is_folder(path):
         return [path]
-    found = [each for each in inputs_at(path) if not is_reserved(each.stem) and not each.name.endswith(NUMBERS_ENDING)]
+    found = [
+        each for each in inputs_at(path) if not is_reserved(stem_of(each)) and not each.name.endswith(NUMBERS_ENDING)
+    ]
     if not found:
         raise InputError(f"{path} holds no masks. Name masks, or a folder that holds some.")
     return found
@@ -145,9 +157,9 @@ def _distinct_stems(paths: Sequence[Path]) -> list[str]:
     """For each mask, a stem for its own file that no other mask gets."""
     stems: dict[str, str] = {}
     for path in paths:
-        stem, copy = path.stem, 1
+        stem, copy = stem_of(path), 1
         while folded(stem) in stems:
             copy += 1
-            stem = f"{path.stem}-{copy}"
+            stem = f"{stem_of(path)}-{copy}"
         stems[folded(stem)] = stem
     return list(stems.values())

@@ -2,7 +2,11 @@
 
 import io
 import sys
-from typing import TextIO
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, TextIO
+
+if TYPE_CHECKING:
+    from treebrush.project.project import ImageEntry
 
 
 def results() -> TextIO:
@@ -21,3 +25,11 @@ def say(message: str) -> None:
         tqdm.write(line, sys.stderr)
     else:
         print(line, file=sys.stderr)
+
+
+def tell_readings(entries: Sequence["ImageEntry"]) -> None:
+    """Says, before the work, which files are taken together as one image."""
+    from treebrush.project.images.grouping import readings_of
+
+    for reading in readings_of(entries):
+        say(f"{reading} Change that with --pattern.")

@@ -21,10 +21,22 @@ def frame_interval(args: argparse.Namespace) -> float | None:
     return typed_interval(" ".join(args.frame_interval)) if args.frame_interval else None
 
 
+def add_pattern_option(parser: argparse.ArgumentParser) -> None:
+    text = (
+        "how files' names give the channel, slice and frame, as in '*_w{c}_z{z}_t{t}.tif', or none (default: guessed)"
+    )
+    parser.add_argument("--pattern", help=text)
+
+
+def add_caption_option(parser: argparse.ArgumentParser) -> None:
+    text = "leave out a microscope's caption strip, where the file states its height"
+    parser.add_argument("--exclude-captions", action="store_true", help=text)
+
+
 def add_values_option(parser: argparse.ArgumentParser, option: str, whose: str) -> None:
     text = f"what {whose} values are, if that is ambiguous: objects, classes, or as in 0=land,1=water,255=none"
     parser.add_argument(option, metavar="MAP", help=text)
 
 
 def reading_options(args: argparse.Namespace) -> dict[str, str]:
-    return {name: value for name in ("pages", "dataset") if (value := getattr(args, name))}
+    return {name: value for name in ("pages", "dataset", "pattern") if (value := getattr(args, name, None))}

@@ -7,13 +7,13 @@ from pathlib import Path
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.tuning.plan import Plan
 from treebrush.cli import learning
-from treebrush.cli.messages import say
-from treebrush.cli.options import add_reading_options, add_values_option, reading_options
+from treebrush.cli.messages import say, tell_readings
+from treebrush.cli.options import add_pattern_option, add_reading_options, add_values_option, reading_options
 from treebrush.formats.atomic import check_target
-from treebrush.formats.images import IMAGE_SUFFIXES, images_at
+from treebrush.formats.images import IMAGE_SUFFIXES, images_at, suffix_of
 from treebrush.project.editing.from_strokes import painted_project
 from treebrush.project.images.exclusion import remark_on_unshared
-from treebrush.project.images.sources import entries_for, open_source
+from treebrush.project.images.sources import entries_with, open_source
 from treebrush.project.project import Project, plan_of
 from treebrush.project.storing.project_file import PROJECT_SUFFIX
 from treebrush.project.storing.reopening import ILASTIK_SUFFIX, reopen
@@ -27,6 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     learning.add_tuning_options(parser)
     parser.add_argument("--stack", action="store_true", help="take a folder of numbered slices as one stack")
     add_reading_options(parser)
+    add_pattern_option(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -51,14 +52,15 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _from_strokes(args: argparse.Namespace, strokes: list[Path], plan: Plan) -> tuple[Project, Plan]:
-    entries = entries_for(args.inputs, reading_options(args), args.stack)
+    entries = entries_with(args.inputs, reading_options(args), len(strokes), args.stack)
+    tell_readings(entries)
     return replace(painted_project(entries, strokes, open_source, args.values), settings=plan.start), plan
 
 
 def _from_file(args: argparse.Namespace, plan: Plan) -> tuple[Project, Plan | None]:
     """The project, and how it is still to be tuned. A tuned one keeps its settings, as it does in the window."""
     path = args.inputs[0]
-    if args.inputs[1:] or path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES:
+    if args.inputs[1:] or path.is_dir() or suffix_of(path) in IMAGE_SUFFIXES:
         raise InputError(f"{path} needs its strokes. Add --strokes, with one file for each image.")
     project, untuned = reopen(path, say)
     if len(project.painted) < 2:

@@ -24,15 +24,19 @@ RGB_NAMES = ("Red", "Green", "Blue")
 class AmbiguousImage(InputError):
     """The file can be read in several ways: call again with `option` set to one of `choices`.
 
-    `question` is the message without the command line's option, for a dialog.
+    `question` is the message without the command line's option, for a dialog, which offers the choice at `likely`.
     """
 
-    def __init__(self, question: str, option: str, choices: Sequence[str]) -> None:
-        super().__init__(question, option, tuple(choices))
-        self.question, self.option, self.choices = question, option, tuple(choices)
+    def __init__(self, question: str, option: str, choices: Sequence[str], likely: int = 0) -> None:
+        super().__init__(question, option, tuple(choices), likely)
+        self.question, self.option, self.choices, self.likely = question, option, tuple(choices), likely
 
     def __str__(self) -> str:
         return f"{self.question} Choose with --{self.option}: {', '.join(self.choices)}."
+
+
+class AmbiguousScene(AmbiguousImage):
+    """The choices are images of their own, such as stage positions. The window shows them, and a batch takes all."""
 
 
 @dataclass(frozen=True)
@@ -78,11 +82,31 @@ class ZarrAxis:
 
 
 @dataclass(frozen=True)
+class VoxelSpace:
+    """Where a scan's voxels lie: from (column, row, slice, 1) to right, anterior and superior, as in NIfTI."""
+
+    affine: tuple[float, ...]  # three rows of four
+    unit: str | None
+    # How the file itself put it, since viewers differ in which of its fields they trust.
+    nifti_header: bytes = b""
+    nrrd_space: str = ""
+
+    @classmethod
+    def of(cls, matrix: Array, unit: str | None, nifti_header: bytes = b"", nrrd_space: str = "") -> "VoxelSpace":
+        return cls(tuple(np.ravel(matrix[:3] + 0.0).tolist()), unit, nifti_header, nrrd_space)
+
+    @property
+    def matrix(self) -> Array:
+        return np.array((*self.affine, 0, 0, 0, 1), float).reshape(4, 4)
+
+
+@dataclass(frozen=True)
 class Placement:
     """What else tells other programs where the image lies. Exports in the same format repeat it."""
 
     tiff_tags: tuple[TiffTag, ...] = ()  # control points, or a sensor model
     zarr_axes: tuple[ZarrAxis, ...] = ()
+    voxels: VoxelSpace | None = None
 
 
 UNPLACED = Placement()
@@ -116,6 +140,8 @@ class Image:
     as_of: str | None = None  # the release as of which it was read, if not this one
     frame_interval: float | None = None  # in seconds, where it has frames and its file says
     wavelengths: tuple[float, ...] = ()  # of each band's centre in nanometres, where its file gives them all
+    caption_rows: int = 0  # of the strip that a microscope says it wrote at the bottom
+    remark: str = ""  # on what is amiss with it, though it can be read
 
     @classmethod
     def from_array(

@@ -9,7 +9,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import product
 
 from treebrush.algorithms.data.errors import InputError
@@ -17,6 +17,7 @@ from treebrush.formats.units import seconds
 
 AXES = {"t": "frame", "z": "slice", "c": "channel"}
 IGNORE = "ignore"
+NO_PATTERN = "none"  # in place of a pattern: the names mean nothing
 SEPARATORS = "_- ."
 MOST_FIELDS = 12
 NUMBER = re.compile(r"([0-9]+)")
@@ -81,6 +82,7 @@ class NamePattern:
     fields: tuple[NameField, ...]
 
     @classmethod
+    @cache
     def parse(cls, text: str) -> "NamePattern":
         texts, fields = [""], []
         for at, token in enumerate(TOKEN.split(text)):
@@ -117,7 +119,7 @@ class NamePattern:
             found[field.role] = f"{found[field.role]} {part}" if field.role in found else part
         return {role: value for role, value in found.items() if role not in ("", IGNORE)}
 
-    def image_name(self, name: str) -> str:
+    def image_name(self, name: str, otherwise: str = "image") -> str:
         """Returns a file's name without its channel, slice and frame: "A01_s2.tif" for "A01_s2_w1.tif"."""
         if not (parts := self.parts(name)):
             return name
@@ -127,7 +129,7 @@ class NamePattern:
         if self.fields[-1].role == "t" and self.seconds_per_step:
             last = re.sub(r"^[^\W\d_]+", "", last)
         stem, dot, suffix = (kept + last).partition(".") if not kept.strip(SEPARATORS) else (kept + last, "", "")
-        return (stem.lstrip(SEPARATORS) or "image") + dot + suffix
+        return (stem.lstrip(SEPARATORS) or otherwise) + dot + suffix
 
     @property
     def seconds_per_step(self) -> float | None:

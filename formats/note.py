@@ -8,6 +8,7 @@ from treebrush.formats.image import GeoReference, PixelSize
 from treebrush.resources.colours import to_hex, to_rgb
 
 NOTE_KEY = "treebrush"
+NOTE_START = '{"names"'
 NOTE_TAG = 65118  # TIFF leaves 65000 and up free for private use
 
 

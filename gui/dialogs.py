@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from PySide6.QtCore import QSettings, Qt
+from PySide6.QtCore import QSettings, Qt, SignalInstance
 from PySide6.QtGui import QColor, QIcon, QPixmap
 from PySide6.QtWidgets import (
     QAbstractButton,
@@ -23,7 +23,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from treebrush.formats.images import IMAGE_SUFFIXES
+from treebrush.formats.images import IMAGE_SUFFIXES, suffix_of
 from treebrush.gui.widgets.controls import column, described, label
 from treebrush.project.images.names import listed
 
@@ -131,6 +131,11 @@ def choose_each(parent: QWidget, question: str, items: Sequence[ChoiceRow]) -> l
     return [box.currentIndex() for box in boxes] if _confirmed(dialog, question, area) else None
 
 
+def confirm(parent: QWidget, question: str, body: QWidget, ready: SignalInstance) -> bool:
+    """Whether the user accepts what `body` shows. `ready` tells whether that may be done."""
+    return bool(_confirmed(QDialog(parent), question, body, ready))
+
+
 def colour(parent: QWidget, start: str) -> str | None:
     chosen = QColorDialog.getColor(QColor(start), parent, "Choose a colour")
     return chosen.name() if chosen.isValid() else None
@@ -164,9 +169,9 @@ def file_to_save(parent: QWidget, title: str, name: str, kinds: FileKinds) -> Pa
     if known.intersection(IMAGE_SUFFIXES):  # the writer says why a mask is no JPEG
         known.update(IMAGE_SUFFIXES)
     path = next(iter(_chosen(dialog)), None)
-    if path is None or path.suffix.lower() in known:
+    if path is None or suffix_of(path) in known:
         return path
-    path = path.with_name(path.name + filters.get(dialog.selectedNameFilter(), [Path(name).suffix])[0])
+    path = path.with_name(path.name + filters.get(dialog.selectedNameFilter(), [suffix_of(Path(name))])[0])
     return path if may_replace(parent, [path]) else None
 
 
@@ -194,11 +199,13 @@ def _chosen(dialog: QFileDialog) -> list[Path]:
     return paths
 
 
-def _confirmed(dialog: QDialog, question: str, choices: QWidget) -> int:
+def _confirmed(dialog: QDialog, question: str, choices: QWidget, ready: SignalInstance | None = None) -> int:
     dialog.setWindowTitle("Treebrush")
     buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel)
     buttons.accepted.connect(dialog.accept)
     buttons.rejected.connect(dialog.reject)
+    if ready:
+        ready.connect(buttons.button(QDialogButtonBox.StandardButton.Ok).setEnabled)
     layout = QVBoxLayout(dialog)
     for widget in (label(question, wrap=True), choices, buttons):
         layout.addWidget(widget)

@@ -3,6 +3,7 @@
 from treebrush.gui.actions import (
     accepting,
     appearance,
+    captions,
     changes,
     editing,
     exporting,
@@ -49,6 +50,7 @@ PLUGINS = (
     recent.install,
     importing.install,
     relinking.install,
+    captions.install,
     editing.install,
     painting.install,
     accepting.install,

@@ -228,7 +228,7 @@ class Session:
                 self.ambiguous.emit(entry, error) if isinstance(error, AmbiguousImage) else self.report(error)
 
             show = partial(self.show_opened, plane=plane)
-            self._loading = self.tasks.run(f"Opening {entry.path.name}", lambda _: OpenedImage.read(entry), show, fail)
+            self._loading = self.tasks.run(f"Opening {entry.name}", lambda _: OpenedImage.read(entry), show, fail)
 
     def show_opened(self, opened: OpenedImage, plane: int = 0) -> None:
         if self.project.image(opened.entry.id):
@@ -268,7 +268,7 @@ class Session:
         self.image_changed.emit()  # the canvas now sets the view that the request is for
         self.results.follow(self.snapshot, self.tuning.pending)
         if opened and opened.warnings:
-            self.problem.emit(f"{opened.entry.path.name}: {' '.join(opened.warnings)}")
+            self.problem.emit(f"{opened.entry.name}: {' '.join(opened.warnings)}")
         if not opened and self.project.images:
             self.show_image(self.project.images[min(instead, len(self.project.images) - 1)].id)
 

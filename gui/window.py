@@ -189,7 +189,7 @@ class Window(QMainWindow):
 
     def show_title(self) -> None:
         entry = self.session.entry
-        name = " – ".join(path.name for path in (self.document.path, entry and entry.path) if path)
+        name = " – ".join(each.name for each in (self.document.path, entry) if each)
         self.setWindowTitle(f"{name.replace('[*]', '[*][*]')}[*] – Treebrush" if name else "Treebrush[*]")
         self.setWindowModified(self.session.history.unsaved)
 

@@ -79,16 +79,19 @@ def apply_model(
     options: Options | None = None,
     scheduler: str | None = None,
     study: StudyDesign = NO_STUDY,
+    pattern: str | None = None,
 ) -> list[Outcome]:
     """Runs a batch on image files and folders of them. `Batch` does the same step by step.
 
     What `study` says overrules a project's own groups, and adds to the images that it leaves out.
+    `pattern` says which files are one image, as `--pattern` does.
     """
     (saved, work), name = ((model, None), "") if isinstance(model, SavedModel) else (load_with_work(model), str(model))
     paths = list(map(Path, inputs))
     project = work.project if work else Project()
-    entries, whole = as_in_project(entries_for(paths), project.images), project.study.overruled_by(study)
-    batch = Batch(saved, entries, folder, options, name, left_out_of(paths), work=work, study=whole)
+    found = entries_for(paths, {"pattern": pattern} if pattern else {}, False, project.images, saved.traits.channels)
+    entries, whole = as_in_project(found, project.images), project.study.overruled_by(study)
+    batch = Batch(saved, entries, folder, options, name, left_out_of(paths, entries), work=work, study=whole)
     batch.check_study(study)
     for _ in batch.steps(scheduler):
         pass

@@ -16,6 +16,8 @@ from treebrush.algorithms.objects.options import NO_CLEAN_UP, CleanUp
 from treebrush.algorithms.sorting.selection import DEFAULT_SELECTION, Selection
 from treebrush.algorithms.tuning.plan import DEFAULT_SCHEME, Plan
 from treebrush.formats.image import Image, PixelSize
+from treebrush.formats.images.suffixes import portable, stem_of
+from treebrush.formats.name_patterns import NO_PATTERN, NamePattern
 from treebrush.project.study import NO_STUDY, StudyDesign
 from treebrush.resources.colours import class_colour
 
@@ -63,7 +65,7 @@ class ImageEntry:
     """A link to an image file, and what was painted on it."""
 
     path: Path
-    options: Mapping[str, str] = field(default_factory=dict)  # keyword arguments of `read_image`
+    options: Mapping[str, str] = field(default_factory=dict)  # of `read_source`
     pixel_size: PixelSize | None = None  # typed by the user; None trusts the file
     strokes: Mapping[int, Strokes] = field(default_factory=dict)  # by plane; unpainted planes are absent
     id: str = field(default_factory=lambda: uuid.uuid4().hex)  # outlives moving the file and reordering
@@ -86,6 +88,27 @@ class ImageEntry:
         for name in REGIONS:
             if (region := getattr(self, name)) and not region.tiles:
                 object.__setattr__(self, name, None)
+
+    @property
+    def named_path(self) -> Path:
+        """Where it would lie if it were one file: the name of a set leaves out the channel, slice and frame."""
+        path, pattern = self.path, self.options.get("pattern", NO_PATTERN)
+        if series := self.options.get("series"):
+            return path.with_name(f"{path.parent.name} {portable(series)}.dcm".strip())
+        if pattern == NO_PATTERN:
+            return path
+        return path.with_name(NamePattern.parse(pattern).image_name(path.name, path.parent.name or "image"))
+
+    @property
+    def name(self) -> str:
+        """What the user knows it by."""
+        scene = self.options.get("dataset")
+        return f"{self.named_path.name} ({scene})" if scene else self.named_path.name
+
+    @property
+    def stem(self) -> str:
+        """How the names of its exports begin."""
+        return "-".join(filter(None, (stem_of(self.named_path), portable(self.options.get("dataset", "")))))
 
     @property
     def source(self) -> tuple[Path, Mapping[str, str]]:

@@ -22,7 +22,7 @@ from treebrush.gui.window import Window
 LEFT, NO_KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 PATIENCE = 300_000  # milliseconds: the first run compiles the kernels
 WINDOW_THREADS = ("treebrush-worker", "treebrush-job", "treebrush-executor")
-DIALOGS = ("tell", "ask", "choose", "choose_each", "colour", "files_to_open", "folder", "file_to_save")
+DIALOGS = ("tell", "ask", "choose", "choose_each", "confirm", "colour", "files_to_open", "folder", "file_to_save")
 
 
 def keep_settings_in(folder):

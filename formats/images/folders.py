@@ -1,28 +1,37 @@
-"""Folders of images, as a list or as the slices of one stack."""
+"""A folder as one image, and the door through which an entry's path and options become an image."""
 
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from treebrush.algorithms.data.errors import InputError
-from treebrush.algorithms.data.region import size_text
 from treebrush.formats.atomic import PathLike
-from treebrush.formats.image import AmbiguousImage, Image, Reader, default_channel_names
-from treebrush.formats.images.opening import IMAGE_SUFFIXES, is_zarr, read_image
+from treebrush.formats.image import AmbiguousImage, Image
+from treebrush.formats.images.assembly import assembled
+from treebrush.formats.images.file_sets import (
+    is_dicom_name,
+    likely_pattern,
+    read_named,
+    read_series,
+    read_set,
+    series_in,
+    set_of,
+)
+from treebrush.formats.images.listing import is_folder, list_images
+from treebrush.formats.images.opening import read_image
 from treebrush.formats.images.raster import Pages
-from treebrush.formats.reading import check_extent, reading
+from treebrush.formats.images.scenes import chosen_scene
+from treebrush.formats.images.suffixes import stem_of
+from treebrush.formats.name_guessing import guess_pattern
+from treebrush.formats.name_patterns import AXES, NO_PATTERN, NUMBER, FileSet, NamePattern
 
-NUMBER = re.compile(r"([0-9]+)")
 COMPOUND_NUMBER = re.compile(r"[0-9]+(?:[-.:,][0-9]+)*")
-SLICE_CACHE_BYTES = 256 << 20
+PAGE_AXES = {"channels": "c", "slices": "z", "frames": "t"}
 # From this many slices on, numbers that all step by 5, say, are a regular series and not one full of gaps.
 REGULAR_FROM = 4
 
@@ -34,87 +43,111 @@ class Slices:
     ignored: tuple[Path, ...]  # images in the folder that are named otherwise
 
 
-def is_folder(path: Path) -> bool:
-    """A Zarr is a directory too, but one image."""
-    return path.is_dir() and not is_zarr(path)
-
-
-def list_images(folder: PathLike) -> list[Path]:
-    """The folder's images in natural order (2 before 10), without hidden files."""
-    folder = Path(folder)
-    with reading(folder):
-        named = [path for path in folder.iterdir() if path.suffix.lower() in IMAGE_SUFFIXES and path.name[0] != "."]
-        return sorted((path for path in named if not is_folder(path)), key=_natural_order)
-
-
-def images_at(path: Path) -> list[Path]:
-    """A folder stands for its images, of which there must be some; anything else stands for itself."""
-    found = list_images(path) if is_folder(path) else [path]
-    if not found:
-        raise InputError(f"{path} holds no images. Name image files, or a folder that holds some.")
-    return found
-
-
 def read_source(path: Path, options: Mapping[str, Any]) -> Image:
-    """A file, or a folder of slices. `options` are `read_image`'s."""
-    return read_slices(path, **options).image if is_folder(path) else read_image(path, **options)
+    """A file, the set that it is part of, or a folder. `options` are `read_image`'s, with `pattern` or `series`."""
+    if is_folder(path):
+        return read_slices(path, **options).image
+    return read_set(path, **options) if is_set(options) else read_image(path, **options)
 
 
-def read_slices(folder: PathLike, pages: Pages | None = None, dataset: str | None = None, **options: Any) -> Slices:
-    """The folder's longest series of names that differ only in their numbers, as a Z-stack read slice by slice.
+def is_set(options: Mapping[str, Any]) -> bool:
+    return "pattern" in options or "series" in options
 
-    With `pages="channels"`, files of one channel are the channels of one picture. `options` are `read_image`'s.
+
+def read_parts(path: Path, options: Mapping[str, Any]) -> Slices:
+    """The same for a folder or a set, with what it lacks."""
+    if is_folder(path):
+        return read_slices(path, **options)
+    found = set_of(path, options["pattern"]) if "pattern" in options else None
+    return Slices(read_set(path, **options), _missing(found) if found else (), ())
+
+
+def read_slices(
+    folder: PathLike, pages: Pages | None = None, dataset: str | None = None, pattern: str | None = None, **options: Any
+) -> Slices:
+    """Opens a folder as one image: a DICOM series, or files whose names give their channel, slice and frame.
+
+    Without a `pattern` it is guessed. Files that are only numbered are slices, or what `pages` says they are.
+    If the folder holds several images, `dataset` picks one. `options` are `read_image`'s.
     """
-    folder, paths = Path(folder), list_images(folder)
-    series = Counter(map(_pattern, paths)).most_common(2)
+    folder, old = Path(folder), bool(options.get("as_of"))
+    paths = list_images(folder, old)
+    if not (old or pattern) and (series := series_in(folder)):
+        files = list(series.values())[chosen_scene(folder, list(series), dataset, "series")]
+        return Slices(read_series(folder, files), (), _rest(paths, [file for each in series.values() for file in each]))
+    options["unnamed_pages"] = pages or options.get("unnamed_pages")
+    if pattern == NO_PATTERN:
+        named, pages = None, pages or "slices"
+    else:
+        named = NamePattern.parse(pattern) if pattern else None if old else stack_pattern(paths, pages)
+    if named is None:
+        files = _longest_series(folder, paths, asks=not (pages or old))
+        return Slices(
+            _stacked(folder, files, pages, {**options, "dataset": dataset}), _gaps(files), _rest(paths, files)
+        )
+    if not (sets := named.sets(path.name for path in paths)):
+        raise InputError(f"No image in {folder} fits the pattern {named}. Check it against their names.")
+    names = [stem_of(Path(each.name)) for each in sets]
+    found = sets[chosen_scene(folder, names, dataset) if sets[1:] else 0]
+    image = read_named(folder, named, found, {**options, "dataset": None if sets[1:] else dataset})
+    used = [folder / name for each in sets for name in each.names]
+    return Slices(replace(image, path=folder), _missing(found), _rest(paths, used))
+
+
+def stack_pattern(paths: Sequence[Path], pages: str | None = None) -> NamePattern | None:
+    """Returns the pattern by which a folder is read as a stack; None if its files are just one series of planes."""
+    if not (plain := guess_pattern([path.name for path in paths])):
+        return None
+    first = next(path for path in paths if plain.parts(path.name))
+    try:
+        are_stacks = read_image(first, unnamed_pages="slices").planes > 1
+    except InputError:  # opening the folder will say why
+        return None
+    pattern = likely_pattern(paths, "z") if are_stacks or (plain.axes and not pages) else None
+    if pattern and pattern.axes == "z" and not are_stacks and len(pattern.sets(path.name for path in paths)) == 1:
+        return None
+    return pattern if pattern and pattern.axes else None
+
+
+def _longest_series(folder: Path, paths: Sequence[Path], asks: bool) -> tuple[Path, ...]:
+    """Of names that differ only in their numbers."""
+    series = Counter(map(_form, paths)).most_common(2)
     if not series or series[0][1] < 2:
         raise InputError(f"{folder} holds no numbered slices, such as z1.tif and z2.tif. Choose another folder.")
     if len(series) > 1 and series[0][1] == series[1][1]:
         raise InputError(f"{folder} holds both {series[0][0]} and {series[1][0]}. Give each series its own folder.")
-    files = tuple(path for path in paths if _pattern(path) == series[0][0])
-    if not pages and not options.get("as_of") and _has_several_axes(files):
+    files = tuple(path for path in paths if _form(path) == series[0][0])
+    if asks and _has_several_axes(files):
         raise AmbiguousImage(
             f"Two numbers vary in the names in {folder}, as for channels and slices, so it may not be one stack. "
-            "Give each channel, position or time its own folder.",
+            "Say what they are with a pattern, such as img_{c}_{z}.tif.",
             "pages",
             ("slices",),
         )
-    options |= {"dataset": dataset, "unnamed_pages": pages or options.get("unnamed_pages")}
+    return files
+
+
+def _stacked(folder: Path, files: Sequence[Path], pages: Pages | None, options: Mapping[str, Any]) -> Image:
     first = read_image(files[0], **options)
     if first.planes > 1:
         raise InputError(f"{files[0]} is a stack itself, so it cannot be a slice. Open it alone.")
-    slice_bytes = math.prod(first.shape) * len(first.channel_names) * first.dtype.itemsize
-
-    @lru_cache(max(1, SLICE_CACHE_BYTES // slice_bytes))
-    def opened(plane: int) -> Image:
-        image = read_image(files[plane], **options) if plane else first
-        if _kind(image) != _kind(first):
-            raise InputError(f"{files[plane]} is {_kind(image)} but {first.name} is {_kind(first)}. Move it away.")
-        return image
-
-    opened(len(files) - 1)
-    readers: dict[int, Reader] = {1: lambda region, plane: opened(plane).read(region)}
-    stack = replace(first, path=folder, parts=files, readers=readers, stack_axes="Z", stack_shape=(len(files),))
-    if pages == "channels" and len(first.channel_names) == 1:
-        check_extent(folder, *first.shape, len(files))
-        channels = [opened(at) for at in range(len(files))]
-        readers = {1: lambda region, plane: np.concatenate([each.read(region) for each in channels], axis=-1)}
-        names, dtype = default_channel_names(len(files)), np.result_type(*(each.dtype for each in channels))
-        stack = replace(first, path=folder, parts=files, readers=readers, channel_names=names, dtype=dtype)
-    return Slices(stack, _gaps(files), tuple(path for path in paths if _pattern(path) != series[0][0]))
+    if first.placement.voxels and is_dicom_name(files[0]):
+        raise InputError(f"The DICOM files in {folder} are no parallel slices of one series. Open them as images.")
+    axis = "z" if pages == "channels" and len(first.channel_names) > 1 else PAGE_AXES[pages or "slices"]
+    numbers = tuple(map(str, range(len(files))))
+    places = (tuple(number * (each == axis) for each in AXES) for number in numbers)
+    values = {each: numbers if each == axis else ("",) for each in AXES}
+    found = FileSet(folder.name, values, {place: (file.name,) for place, file in zip(places, files, strict=True)})
+    return replace(assembled(folder, found, options), path=folder)
 
 
-def _natural_order(path: Path) -> tuple[list[str | int], str]:
-    pieces = NUMBER.split(path.stem.casefold())
-    return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)], path.name
+def _rest(paths: Sequence[Path], used: Sequence[Path]) -> tuple[Path, ...]:
+    taken = set(used)
+    return tuple(path for path in paths if path not in taken)
 
 
-def _pattern(path: Path) -> str:
+def _form(path: Path) -> str:
     return (NUMBER.sub("#", path.stem) + path.suffix).casefold()
-
-
-def _kind(image: Image) -> str:
-    return f"{size_text(image.shape, image.planes)}, {len(image.channel_names)} x {image.stored_dtype}"
 
 
 def _has_several_axes(files: tuple[Path, ...]) -> bool:
@@ -128,6 +161,17 @@ def _gaps(files: tuple[Path, ...]) -> tuple[tuple[int, int], ...]:
     """Among the last number in the names that changes."""
     fields = zip(*(map(int, NUMBER.findall(path.stem)) for path in files), strict=True)
     changing = [sorted(set(field)) for field in fields if len(set(field)) > 1]
-    pairs = list(pairwise(changing[-1])) if changing else []
-    step = math.gcd(*(after - before for before, after in pairs)) if len(files) >= REGULAR_FROM else 1
+    return _gaps_in(changing[-1]) if changing else ()
+
+
+def _missing(found: FileSet) -> tuple[tuple[int, int], ...]:
+    """Among the slices or, without those, the frames. A few frames, such as t0 and t24, need follow no step."""
+    slices, frames = found.values["z"], found.values["t"]
+    values = slices if slices[1:] else frames if len(frames) >= REGULAR_FROM else ()
+    return _gaps_in(list(map(int, values))) if all(map(NUMBER.fullmatch, values)) else ()
+
+
+def _gaps_in(numbers: Sequence[int]) -> tuple[tuple[int, int], ...]:
+    pairs = list(pairwise(numbers))
+    step = math.gcd(*(after - before for before, after in pairs)) if len(numbers) >= REGULAR_FROM else 1
     return tuple((before + step, after - step) for before, after in pairs if after - before > step)

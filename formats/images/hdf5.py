@@ -43,18 +43,30 @@ def tagged_axes(axistags: str | bytes) -> str:
     return "".join(axis["key"] for axis in json.loads(axistags)["axes"]).upper()
 
 
-def read_hdf5(path: Path, pages: Pages | None, dataset: str | None) -> Raster:
+def read_hdf5(path: Path, pages: Pages | None, dataset: str | None, old: bool = False) -> Raster:
+    """Imaris and Velox files are read as what they are, unless `dataset` names one of their bare arrays."""
+    from treebrush.formats.images.imaris import is_imaris, read_imaris
+    from treebrush.formats.images.velox import is_velox, read_velox
+
     with open_hdf5(path) as file:
-        data = file[_chosen(file, path, dataset)]
-        if data.external:
-            raise InputError(f"{path} only points to pixels in other files. Open those, or save it whole.")
-        check_chunk(path, data.chunks or (1,), data.dtype.itemsize)
-        _check_filters(path, data)
+        if not (old or (dataset and isinstance(file.get(dataset), h5py.Dataset) and "/" in dataset)):
+            if is_imaris(file):
+                return read_imaris(path, file)
+            if is_velox(file):
+                return read_velox(path, file, dataset)
+        check_dataset(path, data := file[_chosen(file, path, dataset)])
         raster = array_raster(Hdf5Grid(WatchedFile(path), data.name, data.shape, data.dtype), dataset_axes(data), pages)
         sizes = np.ravel(data.attrs.get("element_size_um", ())).tolist()  # (z, y, x), from Fiji's HDF5 plugin
         if len(sizes) < 2:
             return raster
         return replace(raster, pixel_size=measured(sizes[-1], sizes[-2], "µm", "HDF5", *sizes[-3:-2]))
+
+
+def check_dataset(path: Path, data: Any) -> None:
+    if data.external:
+        raise InputError(f"{path} only points to pixels in other files. Open those, or save it whole.")
+    check_chunk(path, data.chunks or (1,), data.dtype.itemsize)
+    _check_filters(path, data)
 
 
 def _check_filters(path: Path, data: Any) -> None:

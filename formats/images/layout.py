@@ -24,6 +24,7 @@ WHOLE_IMAGE_BYTES = 128 << 20
 WHOLE_STACK_BYTES = 8 << 20
 # No image is this narrow, so a last axis this short holds channels.
 FEW_CHANNELS = 16
+MOST_LIKELY_CHANNELS = 7  # more pages than this are more likely a stack
 
 
 def ends_in_channels(shape: Sequence[int]) -> bool:
@@ -80,7 +81,9 @@ def stored_image(raster: Raster, path: Path, pages: Pages | None) -> tuple[Image
     image = replace(image, orientation=orientation, flipped_in_fiji=raster.flipped_in_fiji)
     interval = (note.frame_interval or raster.frame_interval) if "T" in stack_axes else None
     wavelengths = raster.wavelengths if len(raster.wavelengths) == channels and all(raster.wavelengths) else ()
-    image = replace(image, frame_interval=interval, wavelengths=wavelengths)
+    image = replace(image, frame_interval=interval, wavelengths=wavelengths, remark=raster.remark)
+    if orientation == UPRIGHT and 0 < raster.caption_rows < height:
+        image = replace(image, caption_rows=raster.caption_rows)
     # An offset for the sign is only how the numbers are stored, so it is undone for class numbers too.
     calibration = raster.value_calibration
     return calibrated(image, calibration) if calibration and calibration.is_signed else image, whole
@@ -109,8 +112,8 @@ def _settled_axes(raster: Raster, path: Path, pages: Pages | None) -> str:
     shape = raster.levels[0].shape
     named = zip(raster.axes.replace("S", "C"), shape, strict=True)
     axes = [axis if size != 1 or axis in "YX" else "-" for axis, size in named]
-    unknown = [at for at, axis in enumerate(axes) if axis not in "TZzCYX-" or (axis in "TZ" and axis in axes[:at])]
-    axes = [axis.replace("z", "Z") for axis in axes]
+    unknown = [at for at, axis in enumerate(axes) if axis not in "TZtzCYX-" or (axis in "TZ" and axis in axes[:at])]
+    axes = [axis.upper() if axis in "tz" else axis for axis in axes]
     free = [axis for axis in "ZT" if axis not in axes]
     if unknown and "C" not in axes and (raster.palettes is None or raster.palette_is_display):
         shortest = min(unknown, key=shape.__getitem__)
@@ -118,10 +121,13 @@ def _settled_axes(raster: Raster, path: Path, pages: Pages | None) -> str:
             axes[shortest] = "C"
             unknown.remove(shortest)
         elif pages is None:
-            question = f"{path} does not say whether its {shape[shortest]} pages are channels or slices."
-            raise AmbiguousImage(question, "pages", ("channels", "slices"))
+            question = f"{path} does not say whether its {shape[shortest]} pages are channels, slices or frames."
+            choices = ("channels", "slices", "frames")
+            raise AmbiguousImage(question, "pages", choices, int(shape[shortest] > MOST_LIKELY_CHANNELS))
     if len(unknown) > len(free):
         raise InputError(f"{path} has more axes ({raster.axes}) than time, depth and channels. Save a part of it.")
+    if pages == "frames" and len(unknown) == 1:
+        free.reverse()
     for at, axis in zip(reversed(unknown), free, strict=False):
         axes[at] = axis
     return "".join(axes)

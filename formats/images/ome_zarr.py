@@ -8,7 +8,7 @@ import numpy as np
 import zarr
 
 from treebrush.algorithms.data.errors import InputError
-from treebrush.formats.image import RGB_NAMES, AmbiguousImage, PixelSize, Placement, ZarrAxis
+from treebrush.formats.image import RGB_NAMES, AmbiguousImage, AmbiguousScene, PixelSize, Placement, ZarrAxis
 from treebrush.formats.images.arrays import array_raster
 from treebrush.formats.images.raster import Pages, Raster
 from treebrush.formats.note import NOTE_KEY, Note
@@ -79,7 +79,10 @@ def _chosen(group: Any, path: Path, dataset: str | None) -> Any:
         if f"{(dataset or '').strip('/')}/".startswith(f"{name}/"):
             return image
     if len(images) > 1 or dataset is not None:
-        raise AmbiguousImage(f"{path} holds {len(images)} images.", "dataset", list(images))
+        are_fields = not any(isinstance(image, zarr.Array) for image in images.values())
+        raise (AmbiguousScene if are_fields else AmbiguousImage)(
+            f"{path} holds {len(images)} images.", "dataset", list(images)
+        )
     return next(iter(images.values()))
 
 

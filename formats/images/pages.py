@@ -17,12 +17,16 @@ def with_pages(raster: Raster, pages: Pages) -> Raster:
     else:
         is_picture = not raster.guessed and (raster.colour not in ("values", "inverted") or raster.alpha != "no")
         channels = [at for at in channels if not (is_picture and at == len(axes) - 1)]
-        changed, letter = [] if unnamed else channels or ([] if slices else frames), "z"
+        if pages == "slices":
+            changed, letter = [] if unnamed else channels or ([] if slices else frames), "z"
+        else:  # programs call the frames of a film slices far more often than channels
+            channels = [] if slices else channels
+            changed, letter = [] if unnamed or frames else slices or channels, "t"
     if not changed:
         return raster
     for at in changed:
         axes[at] = letter
-    if pages == "slices" and not channels:
+    if pages != "channels" and not channels:
         return replace(raster, axes="".join(axes))
     colour = raster.colour if raster.colour == "inverted" else "values"
     return replace(raster, axes="".join(axes), colour=colour, alpha="no", palette_is_display=True)

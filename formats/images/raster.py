@@ -14,7 +14,7 @@ from treebrush.formats.reading import Damaged
 from treebrush.formats.value_calibration import ValueCalibration
 
 Key: TypeAlias = tuple[slice, ...]
-Pages: TypeAlias = Literal["channels", "slices"]
+Pages: TypeAlias = Literal["channels", "slices", "frames"]
 Colour: TypeAlias = Literal["values", "inverted", "rgb", "cmyk", "lab", "ycbcr"]
 
 
@@ -31,7 +31,7 @@ class Grid(Protocol):
 @dataclass(frozen=True, eq=False)
 class Raster:
     levels: Sequence[Grid]  # full resolution first
-    # A letter an axis: T, Z, C, Y, X; S for a pixel's samples; z for more slices; any other where the file does not say
+    # A letter an axis: T, Z, C, Y, X; S for a pixel's samples; t, z for more of those; any other if the file is silent
     axes: str
     colour: Colour = "values"
     bits: int | None = None  # where fewer than the dtype's
@@ -54,6 +54,8 @@ class Raster:
     placement: Placement = UNPLACED
     value_calibration: ValueCalibration | None = None
     flipped_in_fiji: bool = False
+    caption_rows: int = 0
+    remark: str = ""
     guessed: bool = False  # the axes and the colour, from the shape
 
     @property
@@ -72,10 +74,13 @@ class WatchedFile:
 
     @property
     def path(self) -> Path:
+        self.check()
+        return self._path
+
+    def check(self) -> None:
         status = self._path.stat()
         if (status.st_size, status.st_mtime_ns) != (self.size, self._changed):
             raise Damaged("it has changed since it was opened")
-        return self._path
 
     def require(self, end: int) -> None:
         if end > self.size:

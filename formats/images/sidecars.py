@@ -1,7 +1,7 @@
 """The files beside a picture from which GDAL takes its place on the map and its missing pixels.
 
 As in GDAL, NAME.aux.xml overrules the picture's own tags, and a world file counts only if neither gives a place.
-A sidecar that makes no sense is passed over.
+A sidecar that makes no sense is passed over. An electron microscope's header counts among them.
 """
 
 import os
@@ -13,13 +13,16 @@ from xml.etree import ElementTree
 from treebrush.formats.image import UNPLACED, GeoReference, TiffTag, Transform
 from treebrush.formats.images import geotiff
 from treebrush.formats.images.raster import Raster
+from treebrush.formats.images.sem_headers import header_beside, with_header_file
 
 
 def sidecars_of(path: Path) -> tuple[Path, ...]:
-    return tuple(filter(None, _sidecars(path)))
+    return tuple(filter(None, (*_sidecars(path), header_beside(path))))
 
 
 def with_sidecars(raster: Raster, path: Path) -> Raster:
+    if header := header_beside(path):
+        raster = replace(with_header_file(raster, header), sidecars=(*raster.sidecars, header))
     found = auxiliary, world, projection, mask = _sidecars(path)
     if not any(found):
         return raster

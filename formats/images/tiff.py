@@ -18,8 +18,9 @@ from treebrush.formats.images import geotiff, tiff_metadata
 from treebrush.formats.images.layout import ends_in_channels
 from treebrush.formats.images.raster import Colour, Grid, Raster, RawGrid, WatchedFile
 from treebrush.formats.images.tiff_grid import TiffGrid
+from treebrush.formats.images.tiff_instruments import with_instrument
 from treebrush.formats.images.tiff_series import Choice, choose, pages_at, position_axes
-from treebrush.formats.note import NOTE_TAG, Note
+from treebrush.formats.note import NOTE_START, NOTE_TAG, Note
 from treebrush.formats.reading import MAX_PLANES, Damaged, check_extent
 
 JPEG = (COMPRESSION.OJPEG, COMPRESSION.JPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY)
@@ -65,7 +66,7 @@ def read_tiff(path: Path, dataset: str | None = None, old: bool = False) -> Rast
         has_alpha = extras[-1:] in ((EXTRASAMPLE.ASSOCALPHA,), (EXTRASAMPLE.UNASSALPHA,)) and "S" in raster.axes
         orientation = 1 if geo or measured else int(page.tags.valueof("Orientation", 1))
         note = page.tags.valueof(NOTE_TAG)
-        return replace(
+        raster = replace(
             raster,
             colour=_colour(page, raster, measured),
             bits=page.bitspersample if isinstance(page.bitspersample, int) else None,
@@ -82,11 +83,12 @@ def read_tiff(path: Path, dataset: str | None = None, old: bool = False) -> Rast
             frame_interval=tiff_metadata.frame_interval(described, ome),
             wavelengths=tiff_metadata.wavelengths(described, ome),
             geo=geo,
-            note=Note.from_json(note) if isinstance(note, str) and note.startswith('{"names"') else None,
+            note=Note.from_json(note) if isinstance(note, str) and note.startswith(NOTE_START) else None,
             sidecars=(companion,) if companion else (),
             placement=Placement(() if geo else tags),
             value_calibration=tiff_metadata.value_calibration(described, page),
         )
+        return with_instrument(raster, described, page)
 
 
 def _imagej_pages(file: Any) -> int:

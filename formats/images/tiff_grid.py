@@ -6,7 +6,7 @@ tifffile's Zarr store is nearly as fast on a first read, but keeps nothing decod
 
 import itertools
 import math
-from bisect import bisect_left
+import operator
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
@@ -17,6 +17,7 @@ import numpy as np
 from treebrush.algorithms.compute.threads import parallel_map, spans
 from treebrush.algorithms.data.arrays import Array
 from treebrush.formats.images import lerc
+from treebrush.formats.images.grids import overlaps, picked
 from treebrush.formats.images.raster import Key, WatchedFile
 from treebrush.formats.reading import Damaged, check_chunk
 
@@ -66,20 +67,20 @@ class TiffGrid:
         self._cached = lru_cache(max(1, CACHE_BYTES // self._segment_bytes))(segment)
 
     def __getitem__(self, key: Key, /) -> Array:
-        picks = [range(size)[part] for size, part in zip(self.shape, key, strict=True)]
+        picks = picked(key, self.shape)
         result = np.empty([len(pick) for pick in picks], self.dtype)
         # A whole page is seldom asked for twice, and a thinned one would flush the cache.
         passing = (picks[-3].start, picks[-2].start) == (0, 0) and (picks[-3].stop, picks[-2].stop) == self.shape[-3:-1]
         decoded = self._decoded if passing else self._cached
-        overlaps = list(itertools.product(*map(_overlaps, picks, self._segment, self._strides)))
+        touched = list(itertools.product(*map(overlaps, picks, self._segment)))
 
         def copy(span: tuple[int, int]) -> None:
-            for overlap in overlaps[slice(*span)]:
+            for overlap in touched[slice(*span)]:
                 numbers, inside, outside = zip(*overlap, strict=True)
-                samples = decoded(sum(numbers))
+                samples = decoded(sum(map(operator.mul, numbers, self._strides)))
                 result[outside] = self._fill if samples is None else samples[inside[-4:]]
 
-        parallel_map(copy, spans(len(overlaps), max(1, JOB_BYTES // self._segment_bytes)))
+        parallel_map(copy, spans(len(touched), max(1, JOB_BYTES // self._segment_bytes)))
         return result
 
 
@@ -90,15 +91,3 @@ def _decoder(page: Any) -> Callable[[bytes, int], Array]:
         return lambda data, index: lerc.decode_segment(keyframe, data)
     decode = partial(keyframe.decode, jpegtables=page.jpegtables, jpegheader=keyframe.jpegheader)
     return lambda data, index: decode(data, index)[0]
-
-
-def _overlaps(pick: range, side: int, stride: int) -> list[tuple[int, slice, slice]]:
-    """Along one axis, for each segment with picked samples: its share of the number, and from where to where."""
-    found, start = [], 0
-    while start < len(pick):
-        cell = pick[start] // side
-        stop = bisect_left(pick, (cell + 1) * side, start)
-        inside = slice(pick[start] - cell * side, pick[stop - 1] - cell * side + 1, pick.step)
-        found.append((cell * stride, inside, slice(start, stop)))
-        start = stop
-    return found

@@ -1,4 +1,4 @@
-"""Calibrations and channel names from OME, ImageJ, GDAL and electron microscopes' own TIFF tags."""
+"""Calibrations and channel names from OME, ImageJ and GDAL."""
 
 import math
 import re
@@ -26,8 +26,6 @@ from treebrush.formats.units import (
 from treebrush.formats.value_calibration import ValueCalibration
 
 OME_DEFAULT_UNIT = "µm"
-# Zeiss states AP_PIXEL_SIZE for an image of this width, whatever was stored.
-ZEISS_REFERENCE_WIDTH = 1024
 
 
 def companion(file: Any, path: Path) -> Path | None:
@@ -134,7 +132,7 @@ def value_calibration(file: Any, page: Any) -> ValueCalibration | None:
 
 def pixel_size(file: Any, page: Any, ome: ElementTree.Element | None) -> PixelSize | None:
     """The resolution tags count only with ImageJ's unit; alone they are a print DPI."""
-    size = (_ome(ome) if ome is not None else None) or _imagej(file, page) or _fei(file) or _zeiss(file, page)
+    size = (_ome(ome) if ome is not None else None) or _imagej(file, page)
     return replace(size, source=MICRO_MANAGER) if size and _is_per_centimetre(file, page) else size
 
 
@@ -169,21 +167,3 @@ def _imagej(file: Any, page: Any) -> PixelSize | None:
     scale = CENTIMETRE if _is_per_centimetre(file, page) else 1
     y, z = converted(scale * down[1] / down[0], y_unit, unit), converted(abs(float(spacing)), z_unit, unit)
     return measured(scale * across[1] / across[0], y or 0, unit, "ImageJ", z)
-
-
-def _fei(file: Any) -> PixelSize | None:
-    scan = (file.fei_metadata or {}).get("Scan", {})
-    width = scan.get("PixelWidth")
-    height = scan.get("PixelHeight", width)
-    if not isinstance(width, int | float) or not isinstance(height, int | float):
-        return None
-    return measured(width * 1e9, height * 1e9, "nm", "FEI")
-
-
-def _zeiss(file: Any, page: Any) -> PixelSize | None:
-    fields = file.sem_metadata or {}
-    for key, scale in (("ap_image_pixel_size", 1), ("ap_pixel_size", ZEISS_REFERENCE_WIDTH / page.imagewidth)):
-        if len(fields.get(key, ())) == 3:
-            _, size, unit = fields[key]
-            return measured(size * scale, size * scale, unit, "Zeiss")
-    return None

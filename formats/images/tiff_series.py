@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from treebrush.formats.image import AmbiguousImage
+from treebrush.formats.image import AmbiguousImage, AmbiguousScene
 
 # tifffile's letters for positions and tiles. In an LSM file P is a position too, and elsewhere a phase.
 POSITION_AXES = "RMJK"
@@ -38,7 +38,8 @@ def choose(file: Any, path: Path, dataset: str | None, old: bool) -> Choice:
         rivals = [at for at in full if main.kind == "ome" or _page_size(series[at]) == _page_size(main)]
         # Only these say that they hold several images. In other files the first is the specimen.
         if old or len(rivals) == 1 or main.kind not in ("ome", "shaped"):
-            return Choice(full[0])
+            # Olympus puts a rendering, with its scale bar burnt in, before the measured values.
+            return Choice(next((at for at in rivals if series[at].keyframe.is_sis and not old), full[0]))
     return Choice(_asked(file, path, {at: series[at].pages for at in images}, dataset, "images"))
 
 
@@ -64,7 +65,8 @@ def _asked(file: Any, path: Path, pages: dict[int, Any], dataset: str | None, wh
     ]
     if dataset is None and len(own) == 1:
         return own[0]
-    raise AmbiguousImage(f"{path} holds {len(choices)} {what}.", "dataset", list(choices))
+    doubt = AmbiguousScene if what == "positions" or file.is_ome else AmbiguousImage
+    raise doubt(f"{path} holds {len(choices)} {what}.", "dataset", list(choices))
 
 
 def _page_size(series: Any) -> tuple[int, int]:

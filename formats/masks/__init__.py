@@ -1,5 +1,6 @@
-"""Writes masks and the other exports that lie over an image, as PNG, TIFF or OME-Zarr."""
+"""Writes masks and the other exports that lie over an image, as PNG, TIFF, OME-Zarr, NIfTI or NRRD."""
 
+from treebrush.formats.masks.voxels import voxel_format
 from treebrush.formats.masks.writing import (
     check_mask_path,
     check_values_path,
@@ -17,6 +18,7 @@ __all__ = [
     "check_values_path",
     "stream_mask",
     "stream_posteriors",
+    "voxel_format",
     "write_class_masks",
     "write_mask",
     "write_numbers",

@@ -14,8 +14,10 @@ import numpy as np
 from treebrush.algorithms.data.arrays import Array
 from treebrush.algorithms.data.region import Region
 from treebrush.formats.atomic import PathLike, replacing
+from treebrush.formats.images.suffixes import suffix_of
 from treebrush.formats.masks.export import Export
 from treebrush.formats.masks.ome_zarr import zarr_writer
+from treebrush.formats.masks.voxels import VOXEL_SUFFIXES, voxel_writer
 
 TileWriter: TypeAlias = Callable[[Region, Array, int], None]  # a region, its (h, w) or (h, w, C) values, the plane
 TILE_SIDE = 256
@@ -33,6 +35,8 @@ def tile_writer(
     """
     if Path(path).suffix.lower() == ZARR_SUFFIX:
         return zarr_writer(Path(path), export, chunk)
+    if suffix_of(Path(path)) in VOXEL_SUFFIXES:
+        return voxel_writer(Path(path), export)
     return _tiff_writer(Path(path), export, sparse)
 
 

@@ -14,9 +14,11 @@ from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.strokes import HIGHEST_CLASS, Strokes
 from treebrush.formats.atomic import PathLike, Protected, check_target, replacing
 from treebrush.formats.image import GeoReference, Image
+from treebrush.formats.images.suffixes import stem_of, suffix_of
 from treebrush.formats.masks.export import Export
 from treebrush.formats.masks.ome_zarr import check_zarr_target
 from treebrush.formats.masks.streaming import TIFF_SUFFIXES, TILE_SIDE, ZARR_SUFFIX, tile_writer
+from treebrush.formats.masks.voxels import VOXEL_SUFFIXES, write_voxels
 from treebrush.formats.note import NOTE_KEY
 from treebrush.formats.reading import MAX_PIECE_PIXELS
 
@@ -34,12 +36,12 @@ def check_mask_path(path: PathLike, protect: Protected = (), like: Image | None 
         raise InputError(f"{path} would be compressed with loss, which changes class numbers. Name it .png or .tif.")
     if suffix == ".png" and like and (like.stack_axes or like.shape[0] * like.shape[1] > MAX_PIECE_PIXELS):
         raise InputError(f"{path} cannot hold {'a stack' if like.stack_axes else 'so many pixels'}. Name it .tif.")
-    _check_path(path, (".png", *TIFF_SUFFIXES), (*protect, *(like.files if like else ())))
+    _check_path(path, (".png", *TIFF_SUFFIXES, *VOXEL_SUFFIXES), (*protect, *(like.files if like else ())))
 
 
 def check_values_path(path: PathLike, protect: Protected = (), like: Image | None = None) -> None:
     """The same for posteriors and object numbers."""
-    _check_path(path, TIFF_SUFFIXES, (*protect, *(like.files if like else ())))
+    _check_path(path, (*TIFF_SUFFIXES, *VOXEL_SUFFIXES), (*protect, *(like.files if like else ())))
 
 
 def write_mask(
@@ -64,10 +66,10 @@ def write_class_masks(
 ) -> list[Path]:
     """White on black for each class in `names` or the mask: "cells.png" becomes "cells-1-Pore.png" and so on."""
     path, like, protect = Path(path), _fitted(like, mask.shape), tuple(protect)
-    targets = {}
+    targets, stem = {}, stem_of(path)
     for number in sorted({*names, *np.unique(mask).tolist()} - {0}):
         name = "".join(c if c.isalnum() else "_" for c in names.get(number, "")[:LONGEST_CLASS_NAME]).strip("_")
-        targets[number] = path.with_name(f"{path.stem}-{number}-{name}".removesuffix("-") + path.suffix)
+        targets[number] = path.with_name(f"{stem}-{number}-{name}".removesuffix("-") + path.name.removeprefix(stem))
         check_mask_path(targets[number], protect, like)
     with ExitStack() as all_or_none:
         for number, target in targets.items():
@@ -148,7 +150,7 @@ def stream_posteriors(
 
 
 def _check_path(path: PathLike, suffixes: tuple[str, ...], protect: Protected) -> None:
-    suffix = Path(path).suffix.lower()
+    suffix = suffix_of(Path(path))
     if suffix == ZARR_SUFFIX:
         check_zarr_target(Path(path), protect)
     elif suffix in suffixes:
@@ -161,7 +163,10 @@ def _fitted(like: Image, shape: tuple[int, ...]) -> Image:
     """The image, made flat if the export is of one plane."""
     if shape[-2:] != like.shape or shape[:-2] not in ((), (like.planes,), like.stack_shape):
         raise ValueError(f"An array of {shape} does not lie over an image of {(*like.stack_shape, *like.shape)}.")
-    return like if shape[:-2] else replace(like, stack_axes="", stack_shape=())
+    if shape[:-2]:
+        return like
+    placement = replace(like.placement, voxels=None) if like.depth > 1 else like.placement  # of an unknown slice
+    return replace(like, stack_axes="", stack_shape=(), placement=placement)
 
 
 def _write(path: Path, export: Export, pixels: Array) -> None:
@@ -176,6 +181,8 @@ def _draft(drafts: ExitStack, path: Path, export: Export, pixels: Array) -> None
         write = drafts.enter_context(tile_writer(path, export))
         for plane, values in enumerate(planes):
             write(Region.whole(export.shape), values, plane)
+    elif suffix_of(path) in VOXEL_SUFFIXES:
+        write_voxels(drafts.enter_context(replacing(path)), suffix_of(path), export, planes)
     elif path.suffix.lower() == ".png":
         _write_png(drafts.enter_context(replacing(path)), export, planes[0, ..., 0])
         if export.note.geo:

@@ -32,7 +32,7 @@ __all__ = [
     "settled",
 ]
 STROKE_SUFFIXES = (
-    *(".png", ".tif", ".tiff", ".bmp", ".webp", ".npy", ".h5"),
+    *(".png", ".tif", ".tiff", ".bmp", ".webp", ".npy", ".h5", ".nii", ".nii.gz", ".nrrd"),
     *(".ilp", ".labeling", ".roi", ".zip", ".geojson", ".json"),
 )
 

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QToolButton
 from treebrush.algorithms.data.arrays import Array
 from treebrush.formats import masks
 from treebrush.formats.image import Image
+from treebrush.formats.images.suffixes import TIFF_SUFFIXES, stem_of, suffix_of
 from treebrush.formats.reading import MAX_PIECE_PIXELS
 from treebrush.formats.tables.report_names import table_paths
 from treebrush.gui import dialogs, theme
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from treebrush.project.results.exports import Exports
 
 PNG, TIFF, JPEG = {"PNG": (".png",)}, {"TIFF": (".tif", ".tiff")}, {"JPEG": (".jpg", ".jpeg")}
+NIFTI, NRRD = {"NIfTI": (".nii.gz", ".nii")}, {"NRRD": (".nrrd",)}
 ZARR, GEOJSON, ROIS = {"OME-Zarr": (".zarr",)}, {"GeoJSON": (".geojson", ".json")}, {"ImageJ ROI set": (".zip",)}
 
 
@@ -113,7 +115,7 @@ def choose_target(window: Window, what: str, kinds: dialogs.FileKinds, one_plane
         return None
     image = session.image
     plane = f"-slice-{session.plane + 1}" if one_plane and image.planes > 1 else ""
-    name = f"{session.entry.path.stem}{plane}-{what}{next(iter(kinds.values()))[0]}"
+    name = f"{session.entry.stem}{plane}-{what}{next(iter(kinds.values()))[0]}"
     path = file_for_export(window, f"Export {what}", name, kinds)
     return path if path and _still_shows(window, image) else None
 
@@ -157,8 +159,16 @@ def _mask_kinds(window: Window) -> dialogs.FileKinds:
     """A TIFF's mask is a TIFF first, which other tools read with its scale and place."""
     entry, image = window.session.entry, window.session.image
     if image and (image.stack_axes or image.shape[0] * image.shape[1] > MAX_PIECE_PIXELS):
-        return TIFF | ZARR
-    return (TIFF | PNG if entry and entry.path.suffix.lower() in TIFF["TIFF"] else PNG | TIFF) | ZARR
+        return _for_scans(image, TIFF | ZARR)
+    first = TIFF | PNG if entry and suffix_of(entry.path) in TIFF_SUFFIXES else PNG | TIFF
+    return _for_scans(image, first | ZARR)
+
+
+def _for_scans(image: Image | None, kinds: dialogs.FileKinds) -> dialogs.FileKinds:
+    """Adds NIfTI and NRRD: first for a scan, whose viewers lay only those over it."""
+    own = image and masks.voxel_format(image)
+    first: dialogs.FileKinds = NRRD if own == "nrrd" else NIFTI if own else {}
+    return {**first, **kinds, **NIFTI, **NRRD}
 
 
 def _mask(window: Window) -> None:
@@ -175,15 +185,15 @@ def _class_masks(window: Window) -> None:
     image = window.session.image
     if path := choose_target(window, "class", _mask_kinds(window)):
         # Without regard to case, as on the usual disks of Windows and macOS.
-        stems = tuple(f"{path.stem}-{number}-".casefold() for number in window.session.project.names)
-        alike = (each for each in path.parent.glob("*") if each.suffix.lower() == path.suffix.lower())
-        taken = (each for each in alike if f"{each.stem}-".casefold().startswith(stems))
+        stems = tuple(f"{stem_of(path)}-{number}-".casefold() for number in window.session.project.names)
+        alike = (each for each in path.parent.glob("*") if suffix_of(each) == suffix_of(path))
+        taken = (each for each in alike if f"{stem_of(each)}-".casefold().startswith(stems))
         if dialogs.may_replace(window, taken) and _still_shows(window, image):
             export_result(window, path, lambda exports: exports.class_masks(path))
 
 
 def _posteriors(window: Window) -> None:
-    if path := choose_target(window, "probabilities", TIFF | ZARR):
+    if path := choose_target(window, "probabilities", _for_scans(window.session.image, TIFF | ZARR)):
         export_result(window, path, lambda exports: exports.posteriors(path))
 
 
@@ -222,7 +232,7 @@ def _outlines(window: Window, reader: Literal["qupath", "map", "imagej"]) -> Non
 def _tables(window: Window) -> None:
     entry, image = window.session.entry, window.session.image
     folder = folder_for_export(window, "Choose a folder for the measurements")
-    agreed = entry and folder and dialogs.may_replace(window, table_paths(folder, entry.path.stem))
+    agreed = entry and folder and dialogs.may_replace(window, table_paths(folder, entry.stem))
     if folder and agreed and _still_shows(window, image):
         export_result(window, folder, lambda exports: exports.tables(folder))
 

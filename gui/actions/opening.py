@@ -1,19 +1,25 @@
 """Opens images, folders and samples. The present work stays until the new image has been read."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from treebrush.algorithms.compute.threads import check_cancelled
 from treebrush.algorithms.data.errors import InputError
-from treebrush.formats.images import IMAGE_SUFFIXES, AmbiguousImage, without_overruling
+from treebrush.formats.images import OPENED_SUFFIXES, AmbiguousImage, AmbiguousScene, suffix_of, without_overruling
+from treebrush.formats.images.suffixes import SCENE_SUFFIXES
+from treebrush.formats.name_patterns import NamePattern
 from treebrush.formats.strokes import read_strokes
 from treebrush.gui import dialogs
 from treebrush.gui.event_loop import QUEUED
 from treebrush.gui.state.opened import OpenedImage
 from treebrush.gui.tasks import Job
+from treebrush.gui.widgets.name_reading import ask_for_pattern
+from treebrush.gui.widgets.scene_picker import pick_scenes
 from treebrush.gui.window import Window
+from treebrush.project.images.grouping import grouped, regrouped, scenes_of, with_scene
 from treebrush.project.images.sources import inputs_at
 from treebrush.project.project import ImageEntry, PaintClass, Project
 from treebrush.project.storing.embedding import is_unpacked
@@ -23,7 +29,8 @@ from treebrush.resources.samples import SAMPLES, Sample
 SAMPLE_IMAGES = {sample.image for sample in SAMPLES}
 PAGES = {
     "channels": "Channels of one picture, such as stains or bands",
-    "slices": "Slices of a stack, each a picture of its own",
+    "slices": "Slices of a volume",
+    "frames": "Frames of a film, or separate pictures",
 }
 
 
@@ -78,96 +85,130 @@ def open_paths(window: Window, paths: Sequence[Path]) -> None:
     if project := next((path for path in paths if path.suffix.lower() in window.openers), None):
         window.openers[project.suffix.lower()](project)  # images that were picked with it are most likely its own
         return
-
-    def read_first(files: list[Path]) -> None:
-        def begin(opened: OpenedImage) -> None:
-            first = opened.entry
-            entries = tuple(first if path == first.path else _read_like(first, path) for path in files)
-            known = {entry.path for entry in window.session.project.images}
-            adding = {
-                f"Add the image{'s' * (len(files) > 1)} to this project": lambda: add_images(window, opened, files)
-            }
-            window.when_work_is_safe(
-                lambda: start(window, Project(images=entries), opened),
-                adding if known.isdisjoint(files) else None,
-            )
-
-        read_entry(window, ImageEntry(files[0]), begin, files[1:])
-
-    window.session.tasks.run("Opening", lambda job: image_files(paths), read_first)
+    gather(window, paths, partial(open_entries, window))
 
 
-def add_images(window: Window, first: OpenedImage, files: Sequence[Path]) -> None:
-    """The first is shown. Its answers about how to read the file hold for the other files."""
-    others = [path for path in files if path != first.entry.path]
-    session, entries = window.session, [first.entry, *(_read_like(first.entry, path) for path in others)]
+def open_entries(window: Window, entries: Sequence[ImageEntry]) -> None:
+    def begin(opened: OpenedImage, images: list[ImageEntry]) -> None:
+        is_new = len(new_among(window, images)) == len(images)
+        text = f"Add the image{'s' * (len(images) > 1)} to this project"
+        window.when_work_is_safe(
+            lambda: start(window, Project(images=tuple(images)), opened),
+            {text: lambda: add_images(window, opened, images)} if is_new else None,
+        )
+
+    read_entries(window, entries, begin)
+
+
+def add_images(window: Window, first: OpenedImage, entries: Sequence[ImageEntry]) -> None:
+    """The first is shown."""
+    session = window.session
     session.edit(session.project.with_images(entries), "add images")
     session.show_opened(first)
-    session.message.emit(f"Added {f'{len(entries):,} images' if others else first.entry.path.name}")
+    session.message.emit(f"Added {f'{len(entries):,} images' if entries[1:] else first.entry.name}")
 
 
-def _read_like(first: ImageEntry, path: Path) -> ImageEntry:
-    """The answer about one file's pages does not overrule another file that names its own."""
-    return ImageEntry(path, without_overruling(first.options))
+def new_among(window: Window, entries: Sequence[ImageEntry]) -> list[ImageEntry]:
+    """Returns those that the project does not hold. Another scene of one of its files is new."""
+    held = {(entry.path, entry.options.get("dataset")) for entry in window.session.project.images}
+    return [each for each in entries if (each.path, each.options.get("dataset")) not in held]
 
 
-def image_files(paths: Sequence[Path]) -> list[Path]:
-    """Each file, and the images in each folder, once."""
-    return list(dict.fromkeys(file.absolute() for path in paths for file in inputs_at(path)))
+def gather(
+    window: Window, paths: Sequence[Path], then: Callable[[list[ImageEntry]], object], joins: bool = False
+) -> None:
+    """Finds the images that files and folders make up. A reading of their names is shown before it is used."""
+    images, run = window.session.project.images if joins else (), partial(window.session.tasks.run, "Opening")
+
+    def find(job: Job) -> tuple[list[Path], list[ImageEntry]]:
+        files = list(dict.fromkeys(file.absolute() for path in paths for file in inputs_at(path)))
+        return files, _with_scenes(grouped(files, {}, images))
+
+    def show(found: tuple[list[Path], list[ImageEntry]]) -> None:
+        files, entries = found
+        if not (first := next((entry for entry in entries if "pattern" in entry.options), None)):
+            then(entries)
+            return
+        names, guess = [file.name for file in files if file.parent == first.path.parent], first.options["pattern"]
+        if (text := ask_for_pattern(window, names, NamePattern.parse(guess))) == guess:
+            then(entries)
+        elif text:
+            run(lambda job: _with_scenes(regrouped(files, text)), then)
+
+    run(find, show)
 
 
-def read_entry(
+def _with_scenes(entries: list[ImageEntry]) -> list[ImageEntry]:
+    """Among several files, all scenes open, as in a batch. A TIFF is not opened just to see whether it has any."""
+    if len(entries) < 2:
+        return entries
+    return [
+        each for entry in entries for each in (scenes_of(entry) if suffix_of(entry.path) in SCENE_SUFFIXES else [entry])
+    ]
+
+
+def read_entries(
     window: Window,
-    entry: ImageEntry,
-    then: Callable[[OpenedImage], object],
-    instead: Sequence[Path] = (),
+    entries: Sequence[ImageEntry],
+    then: Callable[[OpenedImage, list[ImageEntry]], object],
     joins: bool = False,
 ) -> None:
-    """Read an image off the GUI thread, asking the user whatever its file leaves open.
+    """Reads the first image off the GUI thread, asking the user whatever its file leaves open.
 
-    If it cannot be read, the first of `instead` that can takes its place, so that one bad file shuts no folder.
-    `joins` says that it is meant for the open project.
+    If it cannot be read, the next that can takes its place, so that one bad file shuts no folder. `then` gets it,
+    and all the entries with the user's answers. `joins` says that they are meant for the open project.
     """
 
-    def read(job: Job) -> OpenedImage:
+    def read(job: Job) -> tuple[int, OpenedImage | AmbiguousImage]:
         errors = []
-        for path in (entry.path, *instead):
+        for at, entry in enumerate(entries):
             check_cancelled()
             try:
-                return OpenedImage.read(replace(entry, path=path))
-            except AmbiguousImage:
-                raise
+                return at, OpenedImage.read(entry)
+            except AmbiguousImage as doubt:
+                return at, copy(doubt)  # without the traceback, which holds the file open
             except InputError as error:
                 errors.append(error)
         raise errors[0]
 
-    def ask(error: Exception) -> None:
-        if not isinstance(error, AmbiguousImage):
-            window.session.report(error)
-        elif answered := _answered(window, entry, error, joins):
-            read_entry(window, answered, then, instead, joins)
+    def take(found: tuple[int, OpenedImage | AmbiguousImage]) -> None:
+        at, outcome = found
+        if isinstance(outcome, OpenedImage):
+            then(outcome, list(entries))
+        elif answered := _answered(window, entries[at], outcome, joins):
+            # The answer holds for the other files too, but does not overrule one that names its own pages.
+            answer = (
+                {} if isinstance(outcome, AmbiguousScene) else {outcome.option: answered[0].options[outcome.option]}
+            )
+            others = [replace(each, options={**without_overruling(answer), **each.options}) for each in entries]
+            read_entries(window, [*others[:at], *answered, *others[at + 1 :]], then, joins)
 
-    window.session.tasks.run(f"Opening {entry.path.name}", read, then, ask)
+    window.session.tasks.run(f"Opening {entries[0].name}", read, take)
 
 
-def _answered(window: Window, entry: ImageEntry, doubt: AmbiguousImage, joins: bool) -> ImageEntry | None:
-    """The entry with the user's answer. The one on offer is that which fits the project that it joins."""
+def _answered(window: Window, entry: ImageEntry, doubt: AmbiguousImage, joins: bool) -> list[ImageEntry]:
+    """The entry with the user's answer, and any further scenes. The answer on offer fits the project that it joins."""
+    if isinstance(doubt, AmbiguousScene):
+        scenes = [with_scene(entry, name) for name in pick_scenes(window, window.session.tasks, entry, doubt)]
+        return [replace(each, id=entry.id) for each in scenes[:1]] + scenes[1:]
     image, shown = window.session.image, window.session.entry
     fitting = {}
     if joins and image and shown:
         several = len(image.channel_names) > 1 and not image.is_rgb
-        fitting = {**shown.options, "pages": "channels" if several else "slices"}
-    likely = next((at for at, each in enumerate(doubt.choices) if each == fitting.get(doubt.option)), 0)
+        pages = "channels" if several else "frames" if image.stack_axes == "T" else "slices"
+        fitting = {**shown.options, "pages": pages}
+    likely = next((at for at, each in enumerate(doubt.choices) if each == fitting.get(doubt.option)), doubt.likely)
     choices = [PAGES[each] if doubt.option == "pages" else each for each in doubt.choices]
     index = dialogs.choose(window, f"{doubt.question} Open it as:", choices, likely)
-    return None if index is None else replace(entry, options={**entry.options, doubt.option: doubt.choices[index]})
+    return [] if index is None else [replace(entry, options={**entry.options, doubt.option: doubt.choices[index]})]
 
 
 def _settle(window: Window, entry: ImageEntry, doubt: AmbiguousImage) -> None:
     """Of many images only the first is read as they are added, so another may raise its question later."""
     session, answered = window.session, _answered(window, entry, doubt, joins=True)
     if answered and (now := session.project.image(entry.id)):
-        session.edit(session.project.with_images([replace(now, options=answered.options)]), "how to read an image")
+        entries = [replace(now, options=answered[0].options), *answered[1:]]
+        session.edit(session.project.with_images(entries), "how to read an image")
         session.show_image(entry.id)
     else:
         session.report(doubt)
@@ -186,7 +227,7 @@ def open_sample(window: Window, sample: Sample) -> None:
 
 
 def _ask_for_files(window: Window) -> None:
-    kinds = {"Images and projects" if window.openers else "Images": (*IMAGE_SUFFIXES, *window.openers)}
+    kinds = {"Images and projects" if window.openers else "Images": (*OPENED_SUFFIXES, *window.openers)}
     open_paths(window, dialogs.files_to_open(window, "Open", kinds, several=True))
 
 

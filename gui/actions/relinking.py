@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject
 
 from treebrush.algorithms.data.errors import InputError
-from treebrush.formats.images import IMAGE_SUFFIXES
+from treebrush.formats.images import OPENED_SUFFIXES, suffix_of
+from treebrush.formats.name_patterns import NamePattern
 from treebrush.gui import dialogs
-from treebrush.gui.actions.opening import read_entry
+from treebrush.gui.actions.opening import read_entries
 from treebrush.gui.state.opened import OpenedImage
 from treebrush.gui.tasks import Job
 from treebrush.gui.widgets.notice import Notice
@@ -96,11 +96,11 @@ class LinkWatcher(QObject):
     def _inspect_all(self) -> None:
         """Only a file that was painted on, and has a new size or time, is read."""
         self._paths = paths = [entry.path for entry in self.session.project.images]
-        seen = self.window.document.seen
+        seen, images = self.window.document.seen, self.session.project.images
         known = {entry.path for entry in self.session.project.images if entry.path in seen and entry.marked}
 
         def inspect() -> Inspection:
-            found = links.inspect(known, seen)
+            found = links.inspect(known, seen, images)
             absent = (path for path in paths if path not in known and not links.exists(path))
             return replace(found, missing=found.missing.union(absent))
 
@@ -113,7 +113,7 @@ class LinkWatcher(QObject):
             self._shown_executor.cancel()
             if entry and image:
                 seen = self.window.document.seen if entry.marked else {}
-                self._shown_executor.submit(lambda: links.inspect([entry.path], seen))
+                self._shown_executor.submit(lambda: links.inspect([entry.path], seen, [entry]))
             self._check_fit()
 
     def _surveyed(self, found: Inspection) -> None:
@@ -166,8 +166,8 @@ class LinkWatcher(QObject):
         if old is None:
             return
         title = f"Find {old.path.name}"
-        if old.path.suffix.lower() in (*IMAGE_SUFFIXES, ".ilp") and old.path.suffix.lower() != ".zarr":
-            path = next(iter(dialogs.files_to_open(self.window, title, {"Images": IMAGE_SUFFIXES})), None)
+        if suffix_of(old.named_path) in (*OPENED_SUFFIXES, ".ilp") and old.path.suffix.lower() != ".zarr":
+            path = next(iter(dialogs.files_to_open(self.window, title, {"Images": OPENED_SUFFIXES})), None)
         else:
             path = dialogs.folder(self.window, title)
         if path:
@@ -175,7 +175,9 @@ class LinkWatcher(QObject):
             old = next((each for each in (old, *troubled) if each.path.name == path.name), old)
             same_kind = path.suffix.lower() == old.path.suffix.lower()
             options = {name: value for name, value in old.options.items() if same_kind or name != "dataset"}
-            read_entry(self.window, replace(old, path=path, options=options), partial(self._link, old))
+            if "pattern" in options and path.is_file() and not NamePattern.parse(options["pattern"]).parts(path.name):
+                del options["pattern"]  # one file takes the place of a set
+            read_entries(self.window, [replace(old, path=path, options=options)], lambda new, _: self._link(old, new))
 
     def _link(self, old: ImageEntry, opened: OpenedImage) -> None:
         session, project, new = self.session, self.session.project, opened.entry.path
@@ -206,4 +208,4 @@ class LinkWatcher(QObject):
 
 
 def _listed(entries: list[ImageEntry]) -> str:
-    return listed([entry.path.name for entry in entries])
+    return listed([entry.name for entry in entries])

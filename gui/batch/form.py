@@ -12,8 +12,9 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QWid
 
 from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.image import PixelSize
-from treebrush.formats.images import IMAGE_SUFFIXES, is_folder
+from treebrush.formats.images import OPENED_SUFFIXES, is_folder, suffix_of
 from treebrush.gui import dialogs
+from treebrush.gui.batch.names import NamesRow
 from treebrush.gui.batch.run import BatchOrder
 from treebrush.gui.session import Session
 from treebrush.gui.widgets.controls import column, described, holder, label, push_button, row
@@ -26,7 +27,14 @@ MODEL_KINDS = {"Models": (".tbmodel",)}
 BRIGHTNESS_TIP = "Give each image the brightness and contrast of the painted ones, for a series whose exposure drifts"
 RESULTS_FOLDER = "treebrush-results"
 IGNORED = "A saved model ignores touch-ups, accepted areas and measured regions. The project's own model keeps them."
-FORMATS = {"As suits each image": None, "PNG": "png", "TIFF": "tif", "OME-Zarr": "zarr"}
+FORMATS = {
+    "As suits each image": None,
+    "PNG": "png",
+    "TIFF": "tif",
+    "OME-Zarr": "zarr",
+    "NIfTI": "nii.gz",
+    "NRRD": "nrrd",
+}
 
 
 class BatchForm(QWidget):
@@ -56,13 +64,19 @@ class BatchForm(QWidget):
             self.format.addItem(name, kind)
         self.format.activated.connect(self.changed)
         self.posteriors = self._checkbox("Write probabilities too", "Also write each image's posterior maps")
-        self.stack = self._checkbox("The folder is one stack", "Take a folder of numbered slices as one Z-stack")
+        self.stack = self._checkbox(
+            "The folder is one stack", "Take a folder of numbered slices or frames as one image"
+        )
         self.stack.toggled.connect(lambda: self._take(self._model, self._inputs, anew=True))
         self.brightness = described(QCheckBox("Match brightness"), "Match brightness", BRIGHTNESS_TIP)
         self.brightness.clicked.connect(self._keep_brightness)
         tip = "Leave out the region that is stored in the model, on every image of its size"
         self.exclusion = self._checkbox("Exclude the model's region", tip)
         self.exclusion.hide()
+        self.captions = self._checkbox("Exclude captions", "Leave out the strip that a file calls its caption")
+        self.captions.setChecked(True)
+        self.names = NamesRow(session)
+        self.names.changed.connect(self.changed)
         self._exclusion_executor = session.tasks.executor(self._offer_exclusion)
         buttons = (
             push_button("Project's model", "Use what was learnt from this project's strokes", partial(self.use, None)),
@@ -79,6 +93,8 @@ class BatchForm(QWidget):
         rows.addRow(label("Model"), row(self.model, *buttons[:2]))
         rows.addRow(label("Images"), row(self.inputs, *buttons[2:5]))
         rows.addRow(label(), self.stack)
+        rows.addRow(label("Names"), self.names)
+        rows.addRow(label(), self.captions)
         rows.addRow(label(), self.left_out)
         rows.addRow(label("Pixel size"), self._scale_box)
         rows.addRow(label("Results"), row(self.folder, buttons[5]))
@@ -103,9 +119,10 @@ class BatchForm(QWidget):
             "match_brightness": self.brightness.isChecked(),
             "format": self.format.currentData(),
             "exclusion": None if self.exclusion.isHidden() else self.exclusion.isChecked(),
+            "exclude_captions": self._has_captions and self.captions.isChecked(),
         }
         stack = self._may_be_stack and self.stack.isChecked()
-        return BatchOrder(self._model, self._inputs, self._folder, options, stack, size)
+        return BatchOrder(self._model, self._inputs, self._folder, options, stack, size, self.names.pattern)
 
     def use(self, model: Path | None) -> None:
         """A model's file, or None for the project's model."""
@@ -123,6 +140,8 @@ class BatchForm(QWidget):
         own = f"This project's {f'{count:,} images' if count > 1 else 'image'}" * bool(count)
         self.inputs.setText(f"{len(inputs):,} files" if len(inputs) > 1 else str(inputs[0]) if inputs else own)
         self._rows.setRowVisible(self.stack, self._may_be_stack)
+        self._rows.setRowVisible(self.names, bool(self.names.found.pattern))
+        self._rows.setRowVisible(self.captions, self._has_captions)
         self.buttons["Project's model"].setVisible(bool(model and trained))
         self.buttons["Project's"].setVisible(bool(inputs and count))
         if model is None:
@@ -151,7 +170,12 @@ class BatchForm(QWidget):
 
     @property
     def _may_be_stack(self) -> bool:
-        return len(self._inputs) == 1 and self._inputs[0].suffix.lower() not in IMAGE_SUFFIXES
+        return len(self._inputs) == 1 and suffix_of(self._inputs[0]) not in OPENED_SUFFIXES
+
+    @property
+    def _has_captions(self) -> bool:
+        image = self.session.image
+        return self.names.found.has_caption if self._inputs else bool(image and image.caption_rows)
 
     def _typed_size(self) -> PixelSize | None:
         text, unit = self.pixel_size.typed
@@ -169,6 +193,8 @@ class BatchForm(QWidget):
             self._offered = unused_folder(first)
             self.folder.setText(str(self._offered))
         if other:
+            stack = self._may_be_stack and self.stack.isChecked()
+            self.names.follow(inputs, stack, () if model else self.session.project.images)
             self.chosen.emit()
         self.changed.emit()
 
@@ -197,7 +223,7 @@ class BatchForm(QWidget):
             self._take(self._model, [folder])
 
     def _choose_files(self) -> None:
-        if files := dialogs.files_to_open(self, "Choose images", {"Images": IMAGE_SUFFIXES}, several=True):
+        if files := dialogs.files_to_open(self, "Choose images", {"Images": OPENED_SUFFIXES}, several=True):
             self._take(self._model, files)
 
     def _choose_folder(self) -> None:

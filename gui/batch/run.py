@@ -19,6 +19,7 @@ from treebrush.gui.state.proxies import PendingProject, WorkbenchProxy
 from treebrush.gui.tasks import Job
 from treebrush.gui.words import shortened
 from treebrush.project.batches.file_names import SHEET_STEM
+from treebrush.project.images.grouping import scenes_of
 from treebrush.project.images.names import listed
 from treebrush.project.images.sources import as_in_project, entries_for, left_out_of
 from treebrush.project.project import ImageEntry, Project
@@ -43,6 +44,7 @@ class BatchOrder:
     options: dict[str, Any]  # the fields of the batch's `Options`
     stack: bool = False  # a folder is one stack of slices
     pixel_size: PixelSize | None = None  # of every image, whatever its file says
+    pattern: str | None = None  # of the files' names, if the user has changed how they are read
 
 
 @dataclass(frozen=True)
@@ -117,9 +119,9 @@ def _run_batch(
     else:
         saved, work = pending.model(seen), ProjectWork(pending.tuned(), WorkbenchProxy(pending.worker))
     images = work.project.images if work else ()
-    chosen = _entries(order, images) if order.inputs else pending.project.images
+    chosen = _entries(order, images, saved.traits.channels) if order.inputs else pending.project.images
     entries = [_as_told(entry, datasets.get(entry.path), order.pixel_size) for entry in chosen]
-    name, left_out = str(order.model or "the open project"), () if order.stack else left_out_of(order.inputs)
+    name, left_out = str(order.model or "the open project"), () if order.stack else left_out_of(order.inputs, entries)
     study = (work.project.study if work and order.model else NO_STUDY).overruled_by(pending.project.study)
     batch = Batch(saved, entries, order.folder, Options(**order.options), name, left_out, work=work, study=study)
     outcomes: list[Outcome] = []
@@ -152,13 +154,20 @@ def _run_batch(
     return replace(state, sheet=sheet, summary=summary, review=batch.review, project=taken)
 
 
-def _entries(order: BatchOrder, images: Sequence[ImageEntry]) -> Sequence[ImageEntry]:
-    """A file among `images` is read as it is there. Others get the dataset that its like files share."""
+def _entries(order: BatchOrder, images: Sequence[ImageEntry], channels: int) -> Sequence[ImageEntry]:
+    """A file among `images` is read as it is there. Others get the dataset that its like files share, or all scenes."""
     used = {(entry.path.suffix.lower(), entry.options.get("dataset", "")) for entry in images}
     uses = Counter(suffix for suffix, _ in used)
     usual = {suffix: {"dataset": name} for suffix, name in used if name and uses[suffix] == 1}
-    entries = entries_for(order.inputs, stack=order.stack)
-    return as_in_project([replace(each, options=usual.get(each.path.suffix.lower(), {})) for each in entries], images)
+    entries = entries_for(
+        order.inputs, {"pattern": order.pattern} if order.pattern else {}, order.stack, images, channels
+    )
+
+    def as_usual(entry: ImageEntry) -> ImageEntry:
+        dataset = usual.get(entry.path.suffix.lower())
+        return replace(entry, options={**entry.options, **dataset}) if dataset and not scenes_of(entry)[1:] else entry
+
+    return as_in_project(list(map(as_usual, entries)), images)
 
 
 def _as_told(entry: ImageEntry, dataset: str | None, pixel_size: PixelSize | None) -> ImageEntry:

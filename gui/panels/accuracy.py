@@ -59,7 +59,7 @@ class AccuracyDialog(QDialog):
     def __init__(self, window: Window, now: Snapshot) -> None:
         super().__init__(window)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.setWindowTitle(f"Accuracy of {now.entry.path.name}")
+        self.setWindowTitle(f"Accuracy of {now.entry.name}")
         self._window, self.session, self._now = window, window.session, now
         self.accuracies: tuple[Accuracy, ...] = ()
         self._legend = Legend(now.project.names, now.project.colours)
@@ -217,7 +217,7 @@ class AccuracyDialog(QDialog):
         from treebrush.formats.tables.accuracy_tables import accuracy_table
 
         if path := choose_target(self._window, "accuracy", {"CSV": (".csv",)}):
-            table = accuracy_table([(self._now.entry.path.name, each) for each in self.accuracies], self._legend)
+            table = accuracy_table([(self._now.entry.name, each) for each in self.accuracies], self._legend)
             protect, done = inputs(self._window), partial(self.session.message.emit, f"Exported {path}")
             write = partial(write_table, path, table.header, table.rows, protect)
             self.session.tasks.run(f"Exporting {path.name}", lambda _: write(), lambda _: done(), writes=True)
@@ -239,7 +239,7 @@ class AccuracyDialog(QDialog):
         self._stop()
         self.note.setText("Getting the whole mask…")
         self.note.show()
-        self._job = session.tasks.run(f"Segmenting {entry.path.name}", run, take, self._fail)
+        self._job = session.tasks.run(f"Segmenting {entry.name}", run, take, self._fail)
 
     def _fail(self, error: Exception) -> None:
         self.pages.setCurrentIndex(0)

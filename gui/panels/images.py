@@ -7,10 +7,11 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt
 
-from treebrush.formats.images import IMAGE_SUFFIXES
+from treebrush.formats.images import OPENED_SUFFIXES
 from treebrush.gui import dialogs
-from treebrush.gui.actions.opening import add_images, image_files, read_entry
+from treebrush.gui.actions.opening import add_images, gather, new_among, read_entries
 from treebrush.gui.panels.thumbnails import Strip
+from treebrush.gui.state.opened import OpenedImage
 from treebrush.gui.widgets.controls import action_button, action_checkbox, column, holder, label, row
 from treebrush.gui.window import Window
 from treebrush.project.project import ImageEntry
@@ -67,20 +68,21 @@ def install(window: Window) -> None:
 def add_paths(window: Window, paths: Sequence[Path]) -> None:
     session = window.session
 
-    def read_first(files: list[Path]) -> None:
-        known = {entry.path for entry in session.project.images}
-        new = [path for path in files if path not in known]
-        if new:
-            read_entry(window, ImageEntry(new[0]), lambda opened: add_images(window, opened, new), new[1:], joins=True)
-        else:
+    def read_new(entries: list[ImageEntry], opened: OpenedImage | None = None) -> None:
+        """Which scenes of a file are meant is known only once it has been read."""
+        if not (new := new_among(window, entries)):
             session.message.emit("The project holds those images already")
+        elif opened and opened.entry in new:
+            add_images(window, opened, new)
+        else:
+            read_entries(window, new, lambda first, answered: read_new(answered, first), joins=True)
 
     if paths:
-        session.tasks.run("Adding images", lambda job: image_files(paths), read_first)
+        gather(window, paths, read_new, joins=True)
 
 
 def _ask_for_files(window: Window) -> None:
-    add_paths(window, dialogs.files_to_open(window, "Add images", {"Images": IMAGE_SUFFIXES}, several=True))
+    add_paths(window, dialogs.files_to_open(window, "Add images", {"Images": OPENED_SUFFIXES}, several=True))
 
 
 def _ask_for_folder(window: Window) -> None:
@@ -94,7 +96,7 @@ def _remove(window: Window, strip: Strip) -> None:
     if not chosen:
         return
     gone = {entry.id for entry in chosen}
-    what = chosen[0].path.name if len(chosen) == 1 else f"{len(chosen):,} images"
+    what = chosen[0].name if len(chosen) == 1 else f"{len(chosen):,} images"
     if any(entry.labels for entry in chosen):
         question = f"Remove {what} from the project, with the strokes? The model will no longer learn from them."
         if dialogs.ask(window, question, ["Keep", "Remove"]) != "Remove":

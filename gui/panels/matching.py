@@ -91,7 +91,7 @@ class Matcher(QObject):
 
     def _order_by_likeness(self) -> None:
         if entry := self.session.entry:
-            show = partial(self._order, badges={}, caption=f"From the most like {entry.path.name} to the least.")
+            show = partial(self._order, badges={}, caption=f"From the most like {entry.name} to the least.")
             self._compare(lambda similarity: similarity.similar(entry), show, "There is no other image to compare.")
 
     def _compare(

@@ -2,21 +2,27 @@
 
 from collections.abc import Set
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QPointF, QSignalBlocker, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
+from treebrush.formats.images import images_at
+from treebrush.formats.images.file_sets import is_dicom_name, likely_pattern
+from treebrush.formats.name_patterns import NO_PATTERN, NamePattern
 from treebrush.formats.units import duration_text
 from treebrush.gui import dialogs, theme
-from treebrush.gui.actions.opening import read_entry, start
+from treebrush.gui.actions.opening import open_entries
 from treebrush.gui.session import Session
-from treebrush.gui.state.opened import OpenedImage
+from treebrush.gui.tasks import Job
 from treebrush.gui.widgets.controls import described, label, row
+from treebrush.gui.widgets.name_reading import ask_for_pattern
 from treebrush.gui.widgets.slider import JumpSlider
 from treebrush.gui.window import Window
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.images.grouping import regrouped
+from treebrush.project.project import ImageEntry
 
 # What one step along each axis is called, and the keys that go back and on.
 AXES = {"Z": ("Slice", "Shift+PgUp", "Shift+PgDown"), "T": ("Frame", "Alt+PgUp", "Alt+PgDown")}
@@ -25,7 +31,7 @@ HANDLE_WIDTH = 14
 
 def install(window: Window) -> None:
     session = window.session
-    tip = "Open a folder of numbered slices as one Z-stack"
+    tip = "Open a folder of numbered files as one volume or film"
     window.menus.add("File/open", "Open a folder as a stac&k…", "Ctrl+Alt+Z", tip, lambda: _open_stack(window))
     for axis, (name, back, on) in AXES.items():
         bar = AxisBar(session, axis)
@@ -127,8 +133,24 @@ class AxisBar(QWidget):
 
 
 def _open_stack(window: Window) -> None:
-    def begin(opened: OpenedImage) -> None:
-        window.when_work_is_safe(lambda: start(window, Project(images=(opened.entry,)), opened))
+    if not (chosen := dialogs.folder(window, "Open a folder of numbered slices or frames")):
+        return
+    folder, run = chosen.absolute(), partial(window.session.tasks.run, "Opening")
 
-    if folder := dialogs.folder(window, "Open a folder of numbered slices"):
-        read_entry(window, ImageEntry(folder.absolute()), begin)
+    def find(job: Job) -> tuple[list[Path], NamePattern | None]:
+        files = images_at(folder)
+        return files, None if any(map(is_dicom_name, files)) else likely_pattern(files, "z")
+
+    def show(found: tuple[list[Path], NamePattern | None]) -> None:
+        files, pattern = found
+        names = [file.name for file in files]
+        if not (pattern and pattern.axes):  # opening it says why
+            open_entries(window, [ImageEntry(folder)])
+        elif not (text := ask_for_pattern(window, names, pattern)):
+            return
+        elif text != NO_PATTERN and len(NamePattern.parse(text).sets(names)) == 1:
+            open_entries(window, [ImageEntry(folder, {"pattern": text})])
+        else:
+            run(lambda job: regrouped(files, text), partial(open_entries, window))
+
+    run(find, show)

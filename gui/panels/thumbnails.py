@@ -8,22 +8,17 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPen, QWheelEvent
 from PySide6.QtWidgets import QFrame, QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from treebrush.algorithms.data.errors import InputError
-from treebrush.algorithms.data.region import Region
-from treebrush.algorithms.data.source import WHOLE_PIXELS
-from treebrush.formats.image import Image
 from treebrush.gui import theme
-from treebrush.gui.composite import composite, default_looks
 from treebrush.gui.errors import explain
 from treebrush.gui.session import Session
 from treebrush.gui.widgets.controls import described, plain_tip
+from treebrush.gui.widgets.previews import preview
 from treebrush.project.images.sources import open_source
 from treebrush.project.project import ImageEntry
 
 PICTURE = QSize(88, 58)
 PADDING = 4
-SHARPNESS = 2  # for HiDPI screens
 KEPT = 600
-MIDDLE_SIDE = 1024  # of what stands for a large image that has no pyramid
 MOST_DOTS = 8
 TICK_SIDE = 15
 CHANGED, CHANGED_COLOUR = "changed", "#ffc933"
@@ -47,11 +42,12 @@ class Entries(QAbstractListModel):
         if role == Role.ToolTipRole:
             entry = self.entries[index.row()]
             thumbnail = self.strip.thumbnails.get(_key(entry))
-            state = f"{entry.path}{', painted' * bool(entry.strokes)}{', with an accepted area' * bool(entry.accepted)}"
+            marks = ", painted" * bool(entry.strokes) + ", with an accepted area" * bool(entry.accepted)
+            state = f"{entry.path.parent / entry.name}{marks}"
             if share := self.strip.session.drift.shares.get(entry.id):
                 state += f". About {share:.0%} of its result has changed since you last saw it"
             return plain_tip(thumbnail if isinstance(thumbnail, str) else state)
-        return self.entries[index.row()].path.name if role == Role.DisplayRole else None
+        return self.entries[index.row()].name if role == Role.DisplayRole else None
 
 
 class Cell(QStyledItemDelegate):
@@ -79,7 +75,7 @@ class Cell(QStyledItemDelegate):
         if isinstance(thumbnail, str):
             painter.drawText(frame, Qt.AlignmentFlag.AlignCenter, "No preview")
         painter.setPen(QColor(colours.text))
-        name = painter.fontMetrics().elidedText(entry.path.stem, Qt.TextElideMode.ElideMiddle, PICTURE.width())
+        name = painter.fontMetrics().elidedText(entry.stem, Qt.TextElideMode.ElideMiddle, PICTURE.width())
         painter.drawText(cell, Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignBottom, name)
         painter.setPen(QPen(QColor("white"), 1.2))
         for at, number in enumerate(_classes_on(entry)[:MOST_DOTS]):
@@ -236,18 +232,6 @@ def _classes_on(entry: ImageEntry) -> list[int]:
 
 def _read(entry: ImageEntry) -> tuple[ImageEntry, Thumbnail]:
     try:
-        image = open_source(entry)
-        plane, region = image.planes // 2, Region.whole(image.shape)
-        if region.size / image.levels[-1] ** 2 > WHOLE_PIXELS:
-            y, x = (side // 2 for side in image.shape)
-            image = Image.from_array(
-                image.read(Region(y, x, y, x).within(image.shape, MIDDLE_SIDE // 2), plane), is_rgb=image.is_rgb
-            )
-            plane = 0
-        pixels = composite(image.overview(2 * SHARPNESS * PICTURE.width(), plane), default_looks(image, plane))
+        return entry, preview(open_source(entry), PICTURE)
     except (InputError, OSError, MemoryError) as error:
         return entry, explain(error)
-    height, width = pixels.shape
-    picture = QImage(pixels.tobytes(), width, height, 4 * width, QImage.Format.Format_RGB32).copy()
-    size = picture.size().scaled(PICTURE * SHARPNESS, Qt.AspectRatioMode.KeepAspectRatio).expandedTo(QSize(1, 1))
-    return entry, picture.scaled(size, mode=Qt.TransformationMode.SmoothTransformation)

@@ -107,7 +107,7 @@ class LiveAnalysis:
         def gather(job: Job) -> RawMask:
             return Masks(workbench, job.progress).gather(pending.tuned(), now.entry)
 
-        self._gathering = self._tasks.run(f"Measuring {now.entry.path.name}", gather, self.take_gathered)
+        self._gathering = self._tasks.run(f"Measuring {now.entry.name}", gather, self.take_gathered)
 
     def take_gathered(self, gathered: RawMask) -> None:
         self.gathered = gathered

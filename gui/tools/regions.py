@@ -119,7 +119,7 @@ class Exclude(RegionTool):
         self.shown = excluded_on(project, entry, image.shape) if entry and image else None
         self.share.setChecked(bool(entry and entry.shares_excluded))
         sharing = (each for each in project.images if each.shares_excluded and each is not entry)
-        names = [each.path.name for each in sharing if image and each.excluded and each.excluded.shape == image.shape]
+        names = [each.name for each in sharing if image and each.excluded and each.excluded.shape == image.shape]
         self.origin.setText(f"Plus the region of {shortened(listed(names), NAME_LETTERS)}" if names else "")
 
 

@@ -25,7 +25,7 @@ from treebrush.algorithms.volume import settle_planes
 from treebrush.formats.image import Image
 from treebrush.formats.model_file import SavedModel
 from treebrush.project.images.conversion import Conversion, Outline
-from treebrush.project.images.exclusion import blanked, joined
+from treebrush.project.images.exclusion import blanked, caption_of, counts_caption, joined
 from treebrush.project.images.old_models import corrected
 from treebrush.project.images.sources import open_source
 from treebrush.project.project import ImageEntry
@@ -46,8 +46,9 @@ HOW_TO_INSTALL = f"A cluster needs the cluster extra. {how_to_install('cluster')
 class Options:
     posteriors: bool = False
     match_brightness: bool = False
-    format: Literal["png", "tif", "zarr"] | None = None  # None follows each input
+    format: Literal["png", "tif", "zarr", "nii.gz", "nrrd"] | None = None  # None follows each input
     exclusion: bool | None = None  # whether the model's excluded region holds; None leaves that to the model
+    exclude_captions: bool = False  # the strip at the bottom, where a file states its height
 
     def matches(self, saved: SavedModel) -> bool:
         return self.match_brightness or saved.matching == "asked"
@@ -71,7 +72,9 @@ class Application:
         image = self.image or open_source(self.entry)
         self.conversion = Conversion.of(self.outline, corrected(saved.traits, image), any_depth=matches)
         self.shared = saved.excluded(self.outline.shape) if self.options.excludes(saved) else None
-        self.excluded = joined(self.entry.excluded, self.shared)
+        caption = caption_of(image) if self.options.exclude_captions else None
+        self.excluded = joined(joined(self.entry.excluded, self.shared), caption)
+        self.counts_caption = counts_caption(image, self.excluded)
         source = self.conversion.source(self.outline, image.read, self.excluded)
         self.source: ImageSource = matched(source, saved.exposure) if matches else source
         self.tiling = Tiling.of(self.source, self.saved.model.colouring, len(self.saved.model.classes))
@@ -82,6 +85,7 @@ class Application:
         """What the model holds but this image does not get, and what its conversion could not check."""
         saved, options = self.saved, self.options
         found = {
+            "Its caption strip is measured too. Exclude captions to leave it out.": self.counts_caption,
             "The model's excluded region is for images of another size.": options.excludes(saved) and not self.shared,
             "The model's excluded region is not used: Treebrush 0.1.0 stored it unasked. Turn it on or off.": (
                 options.exclusion is None and not saved.exclusions_chosen and saved.excluded(self.outline.shape)

@@ -15,9 +15,10 @@ from treebrush.algorithms.compute.threads import Cancelled, parallel_map, spans,
 from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.atomic import PathLike, is_disk_full
 from treebrush.formats.image import AmbiguousImage, Image, PixelSize
-from treebrush.formats.images import IMAGE_SUFFIXES, is_folder
+from treebrush.formats.images import is_folder, suffix_of
+from treebrush.formats.images.suffixes import HDF5_SUFFIXES, MRC_SUFFIXES
 from treebrush.formats.manifest import Draft, locked_manifest
-from treebrush.formats.masks import check_mask_path, check_values_path
+from treebrush.formats.masks import check_mask_path, check_values_path, voxel_format
 from treebrush.formats.model_file import Exclusion, SavedModel
 from treebrush.formats.packing import pack
 from treebrush.formats.reading import MAX_PIECE_PIXELS
@@ -35,6 +36,7 @@ from treebrush.project.batches.reporting import StudyWriter
 from treebrush.project.batches.review import FAILED, ImageResult, Review
 from treebrush.project.batches.upgrading import adopt_old_results
 from treebrush.project.images.conversion import Outline
+from treebrush.project.images.grouping import scenes_of
 from treebrush.project.images.names import distinct_names
 from treebrush.project.images.old_models import fitting
 from treebrush.project.images.sources import open_source, source_state, source_warnings
@@ -44,7 +46,7 @@ from treebrush.project.results.writing import result_writer
 from treebrush.project.storing.links import exists, link_to
 from treebrush.project.study import NO_STUDY, StudyDesign
 
-TIFF_INPUTS = (".tif", ".tiff", ".btf", ".tf8", ".svs")
+PNG_INPUTS = (".png", ".jpg", ".jpeg", ".bmp", ".webp", ".npy", *HDF5_SUFFIXES, *MRC_SUFFIXES)
 SMALL_VALUES = 5_000_000  # images up to this size run side by side, one on each core; larger ones share the cores
 FILES_PER_THREAD = 4
 WAITING_BYTES = 64 << 20  # a PNG is decoded as it is opened, so a larger one waits for its turn closed
@@ -228,13 +230,17 @@ class Batch:
 
     def _names(self, job: _Job, image: Image, receipts: Receipts) -> list[str]:
         """Names the mask and the posteriors, and refuses before the work if they or their forerunners may not go."""
-        suffix = job.entry.path.suffix.lower()
+        suffix = suffix_of(job.entry.path)
         beyond_png = image.stack_axes or image.shape[0] * image.shape[1] > MAX_PIECE_PIXELS
-        as_tiff = suffix in TIFF_INPUTS or suffix not in IMAGE_SUFFIXES or beyond_png
-        kind = self._options.format or ("zarr" if suffix == ".zarr" else "tif" if as_tiff else "png")
+        as_tiff = suffix not in PNG_INPUTS or beyond_png
+        kind = (
+            self._options.format
+            or voxel_format(image)
+            or ("zarr" if suffix == ".zarr" else "tif" if as_tiff else "png")
+        )
         names = [f"{job.stem}.{kind}"]
         if self._options.posteriors:
-            names.append(f"{job.stem}{POSTERIORS_ENDING}.{'zarr' if kind == 'zarr' else 'tif'}")
+            names.append(f"{job.stem}{POSTERIORS_ENDING}.{'tif' if kind == 'png' else kind}")
         receipts.manifest.check(dict.fromkeys((*names, *receipts.outputs(job.stem))))
         for name, check in zip(names, (check_mask_path, check_values_path), strict=False):
             check(self._folder / name, like=image)
@@ -285,9 +291,11 @@ class Batch:
 
 def _jobs_for(entries: Sequence[ImageEntry], saved: SavedModel) -> list[_Job]:
     """Gives one job for each image, however often it is named. A file may hold several."""
+    entries = [scene for entry in entries for scene in scenes_of(entry)]
     images = {(Path(os.path.abspath(each.path)), each.options.get("dataset")): each for each in entries}  # noqa: PTH100 (links keep their names)
     uses = Counter(path for path, _ in images)
-    labels = dict(zip(uses, distinct_names(list(uses)), strict=True))
+    named = {path: path.with_name(each.named_path.name) if path.name else path for (path, _), each in images.items()}
+    labels = dict(zip(named, distinct_names(list(named.values())), strict=True))
     # Unnamed pages are grey as slices and never as channels, so only one reading can fit the model.
     pages = "slices" if saved.traits.grey else "channels"
     return [

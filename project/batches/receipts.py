@@ -3,6 +3,7 @@
 import itertools
 import os
 import shutil
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from treebrush.algorithms.compute.threads import parallel_map
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.inference.accuracy import Accuracy
 from treebrush.formats.atomic import explaining_write_errors, replacing
+from treebrush.formats.images.suffixes import portable, stem_of
 from treebrush.formats.manifest import Draft, Manifest, checksum
 from treebrush.formats.outputs import state
 from treebrush.formats.packing import pack, unpack
@@ -81,7 +83,7 @@ class Receipts:
         with reading(path):
             inode, earlier = path.parent.stat().st_ino, self._by_path.get(path)
             known = self._contents.get(path) or (earlier.content if earlier and earlier.inode == inode else None)
-            content = self._contents[path] = Fingerprint.of(path, known)
+            content = self._contents[path] = Fingerprint.of(path, known, entry.options)
         return Claim(link_to(path, self._home), "", (), (), content, entry.options.get("dataset", ""), inode)
 
     def stems(self, entries: Sequence[ImageEntry]) -> list[str]:
@@ -100,7 +102,7 @@ class Receipts:
         # The same image in the same place; one that has moved; a file that was overwritten; a receipt of 0.1.0.
         match(lambda each: (self._source(each), each.image), bool)
         match(lambda each: (self._source(each).name, each.image), lambda each: not exists(self._source(each)))
-        match(lambda each: (self._source(each), each.inode), bool)
+        match(lambda each: (self._source(each), each.inode, each.dataset), bool)
         match(self._source, lambda each: each.content is None)
         taken = set(map(folded, self.claims))
 
@@ -110,10 +112,12 @@ class Receipts:
                 given[at] = stem
                 taken.add(folded(stem))
 
-        for at, entry in enumerate(entries):
-            take(at, [_stem(entry.path)])
-        for at, entry in enumerate(entries):
-            take(at, (f"{_stem(entry.path)}_{copy}" for copy in itertools.count(2)))
+        uses = Counter(entry.path for entry in entries)
+        wanted = [_stem(entry, uses[entry.path] > 1) for entry in entries]
+        for at, stem in enumerate(wanted):
+            take(at, [stem])
+        for at, stem in enumerate(wanted):
+            take(at, (f"{stem}_{copy}" for copy in itertools.count(2)))
         return [given[at] for at in range(len(entries))]
 
     def current(self, stem: str, recipe: str, source: Path) -> Receipt | None:
@@ -225,6 +229,8 @@ def _names_its_own(stem: str, claim: Claim) -> bool:
     )
 
 
-def _stem(source: Path) -> str:
+def _stem(entry: ImageEntry, is_one_of_several: bool) -> str:
     """A folder of slices keeps its whole name."""
-    return source.name if source.is_dir() and source.suffix.lower() != ".zarr" else source.stem
+    source = entry.named_path
+    stem = source.name if source.is_dir() and source.suffix.lower() != ".zarr" else stem_of(source)
+    return f"{stem}-{portable(entry.options.get('dataset', ''))}".removesuffix("-") if is_one_of_several else stem

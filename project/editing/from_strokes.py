@@ -10,6 +10,7 @@ from treebrush.algorithms.labels.value_map import ValueMap, value_map
 from treebrush.formats.image import Image
 from treebrush.formats.strokes import read_labels, settled
 from treebrush.project.editing.importing import classes_in_use, with_imported
+from treebrush.project.images.grouping import pairing_names
 from treebrush.project.images.names import images_of
 from treebrush.project.project import ImageEntry, Project
 
@@ -22,7 +23,7 @@ def painted_project(
 ) -> Project:
     """Each image with the strokes in its file, and only the classes that are painted; there must be two or more."""
     project = Project(images=tuple(entries))
-    paths = dict(zip(images_of(strokes, [entry.path for entry in entries], "files of strokes"), strokes, strict=True))
+    paths = dict(zip(images_of(strokes, pairing_names(entries), "files of strokes"), strokes, strict=True))
     if not len(entries) == len(strokes) == len(paths):
         bare = next((entry.path for at, entry in enumerate(entries) if at not in paths), None)
         cause = f"{bare} has no file of strokes" if bare else "There are more files of strokes than images"

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
+from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.strokes import Strokes, Tile
+from treebrush.formats.image import Image
 from treebrush.project.images.names import listed
 from treebrush.project.project import ImageEntry, Project
 
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
     from treebrush.algorithms.segmentation import Segmentation
 
 
+COVERED = 0.9
 Shared: TypeAlias = Mapping[tuple[int, int], Strokes]  # by the images' shape
 
 
@@ -32,10 +35,27 @@ def excluded_on(project: Project, entry: ImageEntry, shape: tuple[int, int]) -> 
 
 def remark_on_unshared(entries: Sequence[ImageEntry]) -> str:
     """For a user who has excluded a caption strip on one image and may expect that on all; empty if any is shared."""
-    names = [entry.path.name for entry in entries if entry.excluded]
+    names = [entry.name for entry in entries if entry.excluded]
     if not names or shared_exclusions(entries):
         return ""
     return f"What is excluded on {listed(names)} holds on no other image, unless you tick On all images under Exclude."
+
+
+def caption_of(image: Image) -> Strokes | None:
+    """The strip at the bottom that the image's file calls a caption."""
+    if not image.caption_rows:
+        return None
+    strip = _strip(image)
+    return Strokes(image.shape).edited(strip, np.ones(strip.shape, np.uint16))
+
+
+def counts_caption(image: Image, excluded: Strokes | None) -> bool:
+    """Whether a caption would be measured. A region that was drawn over it by hand may miss a little."""
+    return bool(image.caption_rows) and not (excluded and np.mean(excluded.read(_strip(image)) > 0) > COVERED)
+
+
+def _strip(image: Image) -> Region:
+    return Region(image.shape[0] - image.caption_rows, 0, *image.shape)
 
 
 def joined(first: Strokes | None, second: Strokes | None) -> Strokes | None:

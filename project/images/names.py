@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from treebrush.algorithms.data.errors import InputError
+from treebrush.formats.images import stem_of
 
 WORD_END = re.compile(r"[\W_]|\Z")
 NUMBER = re.compile(r"[0-9]+")
@@ -44,13 +45,13 @@ def images_of(files: Sequence[Path], images: Sequence[Path], kind: str) -> list[
     Order alone will not do: a shell sorts a1.png before a10.png, but a10_labels.png before a1_labels.png.
     `kind` is what a message calls the files.
     """
-    stems = [folded(image.stem) for image in images]
+    stems = [folded(stem_of(image)) for image in images]
     uses = Counter(stems)
     places = {stem: at for at, stem in enumerate(stems) if uses[stem] == 1}
     named = [next((stem for stem in _beginnings(file) if stem in uses), "") for file in files]
     claims = Counter(named)
     sure = [
-        places.get(stem) if claims[stem] == 1 or stem == folded(file.stem) else None
+        places.get(stem) if claims[stem] == 1 or stem == folded(stem_of(file)) else None
         for file, stem in zip(files, named, strict=True)
     ]
     if None not in sure:
@@ -71,9 +72,9 @@ def images_of(files: Sequence[Path], images: Sequence[Path], kind: str) -> list[
 
 def _beginnings(file: Path) -> list[str]:
     """From the longest: a_b_labels, a_b and a."""
-    stem = folded(file.stem)
+    stem = folded(stem_of(file))
     return [stem[: end.start()] for end in WORD_END.finditer(stem)][::-1]
 
 
 def _numbers(file: Path) -> tuple[int, ...]:
-    return tuple(map(int, NUMBER.findall(file.stem)))
+    return tuple(map(int, NUMBER.findall(stem_of(file))))

@@ -22,7 +22,7 @@ class ImageSimilarity:
             progress(start / len(entries))
             found += parallel_map(_read, entries[start:stop])
         self.ids = [entry.id for entry, small in zip(entries, found, strict=True) if small]
-        self.unreadable = [entry.path.name for entry, small in zip(entries, found, strict=True) if not small]
+        self.unreadable = [entry.name for entry, small in zip(entries, found, strict=True) if not small]
         self._collection = Collection([small for small in found if small])
 
     def centres(self, painted: Set[str]) -> dict[str, int]:
@@ -35,7 +35,7 @@ class ImageSimilarity:
 
     def similar(self, entry: ImageEntry) -> list[str]:
         if entry.id not in self.ids:
-            raise InputError(f"{entry.path.name} could not be read. Choose another image.")
+            raise InputError(f"{entry.name} could not be read. Choose another image.")
         return [self.ids[at] for at in self._collection.similar(self.ids.index(entry.id))]
 
 

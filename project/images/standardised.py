@@ -82,7 +82,7 @@ class StandardisedImages:
         for plane, strokes in entry.labels.items():
             if strokes.shape != outline.shape or plane >= outline.planes:
                 raise InputError(
-                    f"{entry.path.name} is {size_text(outline.shape, outline.planes)}, but was painted at "
+                    f"{entry.name} is {size_text(outline.shape, outline.planes)}, but was painted at "
                     f"{size_text(strokes.shape)} on plane {plane + 1}. Put the original image back."
                 )
         return outline

@@ -110,7 +110,7 @@ class Exports:
 
     def tables(self, folder: Path) -> list[Path]:
         """The files of `treebrush measure`."""
-        paths = table_paths(folder, self.entry.path.stem)
+        paths = table_paths(folder, self.entry.stem)
         for path in paths:
             check_target(path, self.protect)
         reports = []

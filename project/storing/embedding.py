@@ -4,7 +4,7 @@ import atexit
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import IO
@@ -29,10 +29,10 @@ def is_unpacked(path: Path) -> bool:
     return any(part.startswith(UNPACKED_PREFIX) for part in path.parts)
 
 
-def members_for(image: Path, datasets: Iterable[str | None], number: int) -> dict[str, Path]:
+def members_for(image: Path, readings: Sequence[Mapping[str, str]], number: int) -> dict[str, Path]:
     """Each of an image's files, by its name in the project file. The first tells the image's own name."""
-    names = {file.relative_to(image.parent).as_posix(): file for file in files_of(image)}
-    names |= {file.name: file for dataset in datasets for file in files_beside(image, dataset)}
+    names = {file.relative_to(image.parent).as_posix(): file for each in readings for file in files_of(image, each)}
+    names |= {file.name: file for each in readings for file in files_beside(image, each.get("dataset"))}
     return {f"{FOLDER}{number}/{UNPORTABLE.sub('_', name)}": file for name, file in names.items()}
 
 

@@ -11,7 +11,8 @@ from pathlib import Path, PureWindowsPath
 
 from treebrush.algorithms.compute.threads import check_cancelled
 from treebrush.formats.images import is_zarr, list_images
-from treebrush.project.project import Project
+from treebrush.formats.images.file_sets import files_of_set
+from treebrush.project.project import ImageEntry, Project
 
 BLOCK = 1 << 16
 MOST_BLOCKS = 1024  # a file is hashed whole up to 64 MiB, and by evenly spread blocks beyond
@@ -19,16 +20,16 @@ MOST_BLOCKS = 1024  # a file is hashed whole up to 64 MiB, and by evenly spread 
 
 @dataclass(frozen=True)
 class Fingerprint:
-    """Of a file, or of a folder that is one image."""
+    """Of a file, or of the set or folder that is one image."""
 
     size: int
     modified: int  # in nanoseconds
     digest: str
 
     @classmethod
-    def of(cls, path: Path, earlier: "Fingerprint | None" = None) -> "Fingerprint":
-        """Reads nothing if the size and the time are still those of `earlier`."""
-        stats = {file: file.stat() for file in files_of(path)}
+    def of(cls, path: Path, earlier: "Fingerprint | None" = None, options: Mapping[str, str] = {}) -> "Fingerprint":
+        """Reads nothing if the size and the time are still those of `earlier`. `options` are the image's."""
+        stats = {file: file.stat() for file in files_of(path, options)}
         size = sum(each.st_size for each in stats.values())
         modified = max((each.st_mtime_ns for each in stats.values()), default=0)
         if earlier and (earlier.size, earlier.modified) == (size, modified):
@@ -54,13 +55,17 @@ class Inspection:
     sound: Mapping[Path, Fingerprint]  # unchanged, or not met before
 
 
-def inspect(paths: Iterable[Path], seen: Mapping[Path, Fingerprint]) -> Inspection:
-    """Compares files with how they were `seen`."""
+def inspect(paths: Iterable[Path], seen: Mapping[Path, Fingerprint], images: Iterable[ImageEntry] = ()) -> Inspection:
+    """Compares files with how they were `seen`. Among `images`, a file may stand for a whole set."""
+    options = {image.path: image.options for image in images}
     missing, changed, sound = set(), {}, {}
     for path in paths:
         check_cancelled()
         try:
-            now = Fingerprint.of(path, seen.get(path))
+            now = Fingerprint.of(path, seen.get(path), options.get(path, {}))
+            if path.is_dir() and not now.matches(seen.get(path, now)):  # 0.1.0 saw fewer kinds of files in it
+                then = Fingerprint.of(path, seen[path], {"as_of": "0.1.0"})
+                now = then if then.matches(seen[path]) else now
         except (OSError, ValueError):
             missing.add(path)
             continue
@@ -71,12 +76,12 @@ def inspect(paths: Iterable[Path], seen: Mapping[Path, Fingerprint]) -> Inspecti
     return Inspection(frozenset(missing), changed, sound)
 
 
-def files_of(path: Path) -> list[Path]:
+def files_of(path: Path, options: Mapping[str, str] = {}) -> list[Path]:
     if path.is_file():
-        return [path]
+        return list(dict.fromkeys((path, *files_of_set(path, options))))
     if not path.is_dir():
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(path))
-    files = sorted(path.rglob("*"), key=Path.as_posix) if is_zarr(path) else list_images(path)
+    files = sorted(path.rglob("*"), key=Path.as_posix) if is_zarr(path) else list_images(path, "as_of" in options)
     return [file for file in files if file.is_file()]
 
 

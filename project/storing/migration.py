@@ -16,8 +16,8 @@ from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.data.region import Region
 from treebrush.formats.ground import ON_GROUND
 from treebrush.formats.image import Image
-from treebrush.formats.images import read_source, sidecars_of, without_overruling
-from treebrush.formats.images.opening import HDF5_SUFFIXES, MRC_SUFFIXES
+from treebrush.formats.images import is_folder, read_source, sidecars_of, without_overruling
+from treebrush.formats.images.suffixes import HDF5_SUFFIXES, MRC_SUFFIXES
 from treebrush.formats.units import MICRO_MANAGER
 from treebrush.project.project import LAYERS, ImageEntry
 
@@ -63,8 +63,13 @@ def _moved(entry: ImageEntry) -> list[ImageEntry]:
         old = read_source(entry.path, {**entry.options, **AS_OF})
         entry = _recalibrated(entry, old)
         with suppress(InputError):
-            if _holds(entry, read_source(entry.path, entry.options), old, range(old.planes)):
+            new = read_source(entry.path, entry.options)
+            if is_folder(entry.path) and new.stack_axes != old.stack_axes:  # its names now make it a film, say
+                return []
+            if _holds(entry, new, old, range(old.planes)):
                 return [entry]
+        if is_folder(entry.path):
+            return []
         return _by_position(entry, old)
     return []
 

@@ -169,7 +169,7 @@ def write_document(project: Project, document: Document, path: PathLike) -> Docu
         if path == document.path and document.on_disk:  # it may hold the only copy of an image
             raise
     unseen = (entry.path for entry in project.images if entry.marked and entry.path not in document.seen)
-    seen = {**document.seen, **links.inspect(unseen, {}).sound}
+    seen = {**document.seen, **links.inspect(unseen, {}, project.images).sound}
     tiles, places = tile_store.gather([each for entry in project.images for each in entry.paint.values()])
     if len(tiles) > tile_store.MOST_TILES:
         raise InputError(f"{path} was not written: a project holds 4 gigapixels of paint. Remove a truth mask.")
@@ -200,12 +200,12 @@ def write_document(project: Project, document: Document, path: PathLike) -> Docu
 
 
 def _files_to_embed(entries: tuple[ImageEntry, ...], every: bool) -> dict[Path, dict[str, Path]]:
-    datasets: dict[Path, list[str | None]] = {}
+    readings: dict[Path, list[Mapping[str, str]]] = {}
     for entry in entries:
         if every or embedding.is_unpacked(entry.path):
-            datasets.setdefault(entry.path, []).append(entry.options.get("dataset"))
-    present = ((number, path) for number, path in enumerate(datasets, 1) if links.exists(path))
-    return {path: embedding.members_for(path, datasets[path], number) for number, path in present}
+            readings.setdefault(entry.path, []).append(entry.options)
+    present = ((number, path) for number, path in enumerate(readings, 1) if links.exists(path))
+    return {path: embedding.members_for(path, readings[path], number) for number, path in present}
 
 
 def _check_unchanged(document: Document, path: Path) -> None:

@@ -16,13 +16,14 @@ from treebrush.algorithms.inference.points import UNCLEAR, PointSample
 from treebrush.algorithms.objects.options import CleanUp
 from treebrush.algorithms.sorting.selection import Selection
 from treebrush.formats.image import PixelSize
+from treebrush.formats.name_patterns import NO_PATTERN, NamePattern
 from treebrush.formats.reading import MAX_PLANES, MAX_SIDE, Damaged
 from treebrush.project.project import LAYERS, REGIONS, ImageEntry, Look, ObjectExample, PaintClass, Project
 from treebrush.project.storing.links import Fingerprint
 from treebrush.project.study import NO_STUDY, StudyDesign
 
 COLOUR = re.compile(r"#[0-9a-fA-F]{6}")
-READING_OPTIONS = {"pages", "dataset", "unnamed_pages", "orientation", "as_of"}
+READING_OPTIONS = {"pages", "dataset", "unnamed_pages", "orientation", "as_of", "pattern", "series"}
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,8 @@ class ImageRecord:
 
     def check(self) -> None:
         require("reading options", self.options.keys() <= READING_OPTIONS)
+        if (pattern := self.options.get("pattern", NO_PATTERN)) != NO_PATTERN:
+            NamePattern.parse(pattern)
         require("links", self.link and "\0" not in self.link)
         require("pixel size", not self.pixel_size or min(self.pixel_size.x, self.pixel_size.y) > 0)
         require("frame interval", self.frame_interval is None or self.frame_interval > 0)

@@ -20,7 +20,7 @@ class ImageChanged(InputError):
 def check_unchanged(project: Project, seen: Mapping[Path, Fingerprint]) -> None:
     """Refuses to go on with strokes that may lie on another picture."""
     marked = dict.fromkeys(entry.path for entry in project.images if entry.marked and entry.path in seen)
-    for path in inspect(marked, seen).changed:
+    for path in inspect(marked, seen, project.images).changed:
         raise ImageChanged(
             f"{path} has changed since it was painted on. Put the original back, or check in the window that the "
             'strokes still fit and press "Use as it is".'

@@ -127,7 +127,7 @@ def test_the_dialog_asks_once_which_dataset_to_read(user, dialog):
 
 def test_a_folder_of_slices_takes_the_results_that_are_offered_and_resumes(user, dialog):
     for index in range(3):
-        PIL.Image.fromarray(PIXELS).save(user.folder / f"in/z{index}.png")
+        PIL.Image.fromarray(PIXELS).save(user.folder / f"in/{index}.png")
     pick(user, dialog, user.folder / "in")
     assert run(user, dialog) == "Finished: 3 segmented."
     dialog.form.stack.click()
@@ -135,7 +135,7 @@ def test_a_folder_of_slices_takes_the_results_that_are_offered_and_resumes(user,
     assert run(user, dialog) == "Finished: 1 segmented."
     assert tifffile.imread(dialog.run.order.folder / "in.tif").shape == (3, *PIXELS.shape)
     assert run(user, dialog) == "Finished: 1 kept from before."
-    PIL.Image.fromarray(PIXELS[::-1]).save(user.folder / "in/z3.png")
+    PIL.Image.fromarray(PIXELS[::-1]).save(user.folder / "in/3.png")
     assert run(user, dialog) == "Finished: 1 segmented."
     dialog.form.folder.setText(str(user.folder / "in"))
     assert "holds the input" in run(user, dialog)

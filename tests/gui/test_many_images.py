@@ -216,7 +216,7 @@ def test_a_folder_opens_as_a_stack_in_natural_order_and_gaps_are_told_once(user)
     (folder := user.folder / "slices").mkdir()
     for number in (8, 9, 10, 13):
         PIL.Image.fromarray(np.full((20, 20), number, np.uint8)).save(folder / f"z{number}.png")
-    user.choose("Open a folder as a stack", folder)
+    user.choose("Open a folder as a stack", folder, True)
     assert "missing: 11 to 12" in user.problems.pop()
     user.choose("Next slice")
     image = user.session.image

@@ -99,7 +99,11 @@ def test_unnamed_pages_are_asked_about(tmp_path, writer):
         (np.save if writer == "npy" else tifffile.imwrite)(path, pixels)
     with pytest.raises(AmbiguousImage, match=r"5 pages.*--pages: channels, slices") as asked:
         read_image(path)
-    assert pickle.loads(pickle.dumps(asked.value)).choices == ("channels", "slices")  # as from a worker process
+    assert pickle.loads(pickle.dumps(asked.value)).choices == (
+        "channels",
+        "slices",
+        "frames",
+    )  # as from a worker process
     assert_array_equal(read_image(path, "channels").read(), np.moveaxis(pixels, 0, -1))
     assert_array_equal(planes_of(read_image(path, "slices"))[..., 0], pixels)
 

@@ -211,14 +211,14 @@ def test_the_colours_of_a_picture_are_no_slices(tmp_path, shape):
 
 def test_a_folders_files_are_channels_if_the_user_says_so(tmp_path):
     for at, plane in enumerate(pixels := noise(3, 20, 30)):
-        tifffile.imwrite(tmp_path / f"well_ch{at}.tif", plane)
+        tifffile.imwrite(tmp_path / f"well_{at}.tif", plane)
     assert_array_equal(pixels_of(read_slices(tmp_path, "channels").image), pixels)
     assert read_slices(tmp_path, unnamed_pages="channels").image.planes == 3
 
 
 @pytest.mark.parametrize(
     ("names", "one_axis"),
-    [("c0_z0 c0_z1 c1_z0 c1_z1", False), ("z0.5 z1.0 z1.5 z2.0", True), ("n1_t7 n2_t7 n3_t9 n4_t9", True)],
+    [("a0_b0 a0_b1 a1_b0 a1_b1", False), ("z0.5 z1.0 z1.5 z2.0", True), ("n1_t7 n2_t7 n3_t9 n4_t9", True)],
 )
 def test_a_folder_of_channels_and_slices_is_not_taken_for_one_stack(tmp_path, names, one_axis):
     for name in names.split():

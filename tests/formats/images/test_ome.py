@@ -36,7 +36,7 @@ def test_ngff_axes_have_any_names_and_a_scale_may_be_an_array(tmp_path, names, s
 
 
 def test_an_ngff_axis_of_a_custom_type_is_not_guessed_from_its_first_letter(tmp_path):
-    with pytest.raises(AmbiguousImage, match="channels or slices"):
+    with pytest.raises(AmbiguousImage, match="channels, slices or frames"):
         read_image(ome_zarr(tmp_path / "a.zarr", {"theta": "angle", "y": "space", "x": "space"}))
 
 

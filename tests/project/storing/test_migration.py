@@ -17,6 +17,7 @@ import pytest
 from instrument_files import TRUTH, discs, gdal, imagej, misread_by_the_first_release, signed
 from numpy.testing import assert_array_equal
 
+from treebrush.algorithms.data.strokes import Strokes
 from treebrush.formats.images import read_image
 from treebrush.formats.masks import write_mask
 from treebrush.formats.packing import pack, unpack
@@ -25,7 +26,9 @@ from treebrush.project.images.conversion import Conversion, Outline
 from treebrush.project.images.old_models import corrected
 from treebrush.project.images.sources import open_source
 from treebrush.project.models import apply_model, predict, read_model, train_model, write_model
-from treebrush.project.project import Look, ObjectExample
+from treebrush.project.project import ImageEntry, Look, ObjectExample
+from treebrush.project.storing.links import Fingerprint, inspect
+from treebrush.project.storing.migration import migrated
 from treebrush.project.storing.project_file import load_project, save_project
 from treebrush.project.storing.records import ImageRecord
 from treebrush.project.storing.recovery import leftovers
@@ -77,6 +80,18 @@ def test_positions_become_images(tmp_path, files, name, axes):
     entries = load_project(tmp_path / f"{name}.treebrush").images
     assert [(each.options["dataset"], open_source(each).stack_axes) for each in entries] == [(n, axes) for n in "123"]
     assert [each.examples for each in entries] == [(ObjectExample(1, 16, 16, 1),) * (name == "volumes"), (), ()]
+
+
+@pytest.mark.parametrize("names", ["t0 t1 t2 t3", "c0 c1 c2 c3", "c0_z0 c0_z1 c1_z0 c1_z1", "s0_z0 s0_z1 s1_z0 s1_z1"])
+def test_a_folder_stays_the_volume_that_was_painted_whatever_its_names_say(tmp_path, names):
+    for at, name in enumerate(names.split()):
+        np.save(tmp_path / f"{name}.npy", np.full((9, 9), at, np.uint8))
+    seen = {tmp_path: Fingerprint.of(tmp_path)}
+    (tmp_path / "overview.nii").write_bytes(b"0.1.0 did not see this file")
+    (entry,) = migrated([ImageEntry(tmp_path, strokes={2: Strokes.from_array(np.eye(9, dtype=int))})])
+    image = open_source(entry)
+    assert (image.stack_axes, [image.read(plane=at).max() for at in range(image.planes)]) == ("Z", [0, 1, 2, 3])
+    assert not inspect([tmp_path], seen, [entry]).changed
 
 
 def test_unsaved_work_is_migrated_too(tmp_path, files):

@@ -1,0 +1,141 @@
+"""Zeiss's CZI. czifile finds and decodes the tiles, which are laid over one another here as libCZI lays them."""
+
+import math
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import czifile
+import imagecodecs
+import numpy as np
+
+from treebrush.algorithms.data.arrays import Array
+from treebrush.formats.images.grids import CACHE_BYTES, picked
+from treebrush.formats.images.raster import Key, Raster, WatchedFile
+from treebrush.formats.images.scenes import chosen_scene, sample_names
+from treebrush.formats.reading import Damaged, check_chunk
+from treebrush.formats.units import measured, number, seconds, typical_step
+
+AXES = "TZCHYX"  # the phases H of one exposure count as channels
+SEPARATE = {"S": "scene", "B": "block", "V": "view", "I": "illumination", "R": "rotation"}
+JPEG, JPEG_XR, ZSTD0, ZSTD1 = 1, 4, 5, 6
+BYTE_PLANES = b"\x03\x01\x01"  # the header of a Zstandard tile that holds all its low bytes first
+
+
+def read_czi(path: Path, dataset: str | None) -> Raster:
+    with czifile.CziFile(str(path), multifile=False) as file:
+        if max(file.header.directory_position, file.header.metadata_position) >= path.stat().st_size:
+            raise Damaged("its list of tiles lies past the end")
+        entries, root = file.subblock_directory, ElementTree.fromstring(file.metadata() or "<none/>")
+        if file.header.file_part or any(entry.file_part for entry in entries):
+            raise NotImplementedError("it is split over several files")
+        attached = file.attachment_directory if file.header.attachment_directory_position else ()
+        stamps = next((each.data_segment().data() for each in attached if each.name == "TimeStamps"), ())
+    scenes = defaultdict(list)
+    for entry in sorted(entries, key=lambda entry: entry.mosaic_index or 0):  # later tiles cover earlier ones
+        starts = {each.dimension: each.start for each in entry.dimension_entries}
+        scenes[tuple(starts.get(letter, 0) for letter in SEPARATE)].append(entry)
+    keys = sorted(key for key, tiles in scenes.items() if any(_factor(tile) == 1 for tile in tiles))
+    levels = defaultdict(list)
+    for entry in scenes[keys[chosen_scene(path, _scene_names(root, keys), dataset, "scenes")]]:
+        levels[_factor(entry)].append(entry)
+    full = TileGrid(WatchedFile(path), levels[1])
+    grids = [full, *(TileGrid(WatchedFile(path), levels[each], full, each) for each in sorted(levels) if each > 1)]
+    frames, slices, channels, phases, *_, samples = full.shape
+    names = [each.get("Name", "") for each in root.iterfind("Metadata/Information/Image/Dimensions/Channels/Channel")]
+    x, y, z = (1e6 * number(root.findtext(f"Metadata/Scaling/Items/Distance[@Id='{axis}']/Value")) for axis in "XYZ")
+    planned = number(root.findtext("Metadata/Information/Image/Dimensions/T/Positions/Interval/Increment"))
+    return Raster(
+        grids,
+        "TZCCYXS",
+        "rgb" if samples == 3 and channels * phases == 1 else "values",
+        lossy=levels[1][0].compression in (JPEG, JPEG_XR),
+        channel_names=sample_names(names[full.origin[2] :][:channels], samples),
+        pixel_size=measured(x, y, "µm", "CZI", z if slices > 1 else None),
+        frame_interval=seconds(typical_step(stamps) if len(stamps) == frames else None) or seconds(planned),
+    )
+
+
+class TileGrid:
+    """One level of one scene, along AXES and then a pixel's samples. It is 0 where nothing was scanned."""
+
+    def __init__(
+        self, file: WatchedFile, entries: Sequence[Any], full: "TileGrid | None" = None, factor: int = 1
+    ) -> None:
+        boxes = np.array([_box(entry) for entry in entries], np.int64)
+        types = [np.dtype(name) for name in {entry.dtype for entry in entries}]
+        scale = np.array([factor if axis in "YX" else 1 for axis in AXES])
+        self.origin: Array = full.origin if full else boxes[:, 0].min(0)
+        self._starts = (boxes[:, 0] - self.origin) // scale
+        self._stops = self._starts + boxes[:, 1]
+        extent = -(-np.array(full.shape[:-1]) // scale) if full else self._stops.max(0)
+        self.shape: tuple[int, ...] = (*extent.tolist(), 3 if any(each.shape for each in types) else 1)
+        self.dtype: np.dtype[Any] = np.result_type(*(each.base for each in types))
+        largest = (*boxes[:, 1].max(0).tolist(), self.shape[-1])
+        check_chunk(file.path, largest, self.dtype.itemsize)
+        self._decoded = lru_cache(max(1, CACHE_BYTES // (math.prod(largest) * self.dtype.itemsize)))(
+            lambda at: _decoded(file, entries[at]).reshape(*boxes[at, 1], -1)[..., :3]
+        )
+
+    def __getitem__(self, key: Key, /) -> Array:
+        *picks, samples = picked(key, self.shape)
+        result = np.zeros([*map(len, picks), self.shape[-1]], self.dtype)
+        touched = (self._starts <= [pick[-1] for pick in picks]) & (self._stops > [pick[0] for pick in picks])
+        for at in np.flatnonzero(touched.all(1)).tolist():
+            sides = list(zip(picks, self._starts[at].tolist(), self._stops[at].tolist(), strict=True))
+            outside = [slice(bisect_left(pick, start), bisect_left(pick, stop)) for pick, start, stop in sides]
+            runs = [(pick[part], start) for (pick, start, _), part in zip(sides, outside, strict=True)]
+            if all(run for run, _ in runs):
+                inside = (slice(run[0] - start, run[-1] - start + 1, run.step) for run, start in runs)
+                result[*outside] = self._decoded(at)[*inside]
+        return result[..., samples.start : samples.stop]
+
+
+def _box(entry: Any) -> tuple[list[int], list[int]]:
+    """A tile's start in full-size pixels, and its size in its own."""
+    found = {each.dimension: each for each in entry.dimension_entries}
+    starts = [found[axis].start if axis in found else 0 for axis in AXES]
+    return starts, [found[axis].stored_size if axis in found else 1 for axis in AXES]
+
+
+def _factor(entry: Any) -> int:
+    """By how much a tile of the pyramid is shrunk, going by its longer side."""
+    side = max((each for each in entry.dimension_entries if each.dimension in "YX"), key=lambda each: each.size)
+    return round(side.size / side.stored_size)
+
+
+def _decoded(file: WatchedFile, entry: Any) -> Array:
+    """Along AXES, with colours as RGB."""
+    with czifile.CziFile(str(file.path), multifile=False) as opened:
+        block = czifile.czifile.Segment(opened._fh, entry.file_position).data()
+        if entry.compression in (ZSTD0, ZSTD1):
+            samples = _unpacked(block.data(raw=True), entry)
+        elif entry.compression in czifile.czifile.DECOMPRESS:
+            samples = block.data(resize=False)
+        else:
+            raise NotImplementedError(f"compression {entry.compression}")
+    order = sorted(range(len(entry.axes)), key=lambda at: f"{AXES}0".find(entry.axes[at]))
+    return samples.transpose(order)
+
+
+def _unpacked(data: bytes, entry: Any) -> Array:
+    """ZEN has compressed with Zstandard since this czifile was written."""
+    header = data[: data[0] if entry.compression == ZSTD1 else 0]
+    packed, dtype = np.frombuffer(imagecodecs.zstd_decode(data[len(header) :]), np.uint8), np.dtype(entry.dtype).base
+    if header == BYTE_PLANES and dtype.itemsize == 2:
+        low, high = packed.reshape(2, -1)
+        packed = high.astype(dtype) << 8 | low
+    return packed.view(dtype).reshape(entry.stored_shape)[..., 2::-1]
+
+
+def _scene_names(root: ElementTree.Element, keys: Sequence[tuple[int, ...]]) -> list[str]:
+    scenes = root.iterfind("Metadata/Information/Image/Dimensions/S/Scenes/Scene")
+    given = {("scene", int(number(each.get("Index")))): each.get("Name") for each in scenes}
+    varying = [(at, word) for at, word in enumerate(SEPARATE.values()) if len({key[at] for key in keys}) > 1]
+    return [
+        " ".join(given.get((word, key[at])) or f"{word.title()} {key[at] + 1}" for at, word in varying) for key in keys
+    ]

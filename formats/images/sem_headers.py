@@ -1,0 +1,57 @@
+"""The texts in which Hitachi, JEOL and Tescan microscopes state a picture's pixel size and its caption strip."""
+
+import os
+import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from dataclasses import replace
+from pathlib import Path
+
+from treebrush.formats.images.raster import Raster
+from treebrush.formats.units import measured, number
+
+LONGEST_HEADER = 1 << 16
+FIELD = re.compile(r"(?:^|[\0\r\n;,])\$*([A-Za-z_]+)(?: *= *|[ \t]+)([^\0\r\n;]*)")
+MARKS = ("DataSize", "SM_MICRON_BAR", "PixelSizeX")  # of Hitachi, JEOL and Tescan
+
+
+def header_beside(path: Path) -> Path | None:
+    names = (f"{path.stem}.txt", f"{path.stem}.TXT", f"{path.stem}-{path.suffix[1:].lower()}.hdr")
+    texts = (text for text in map(path.with_name, names) if text != path and os.path.isfile(text))  # noqa: PTH113
+    return next((text for text in texts if any(mark in _fields_in(text) for mark in MARKS)), None)
+
+
+def with_header_file(raster: Raster, header: Path) -> Raster:
+    return with_header(raster, _fields_in(header))
+
+
+def fields_of(data: bytes) -> dict[str, str]:
+    wide = data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) or data[1:4:2] == b"\0\0" != data[:4:2]
+    text = data.decode("utf-16" if wide else "utf-8", "replace")
+    return {name: value.strip() for name, value in FIELD.findall(text)}
+
+
+def with_header(raster: Raster, fields: dict[str, str]) -> Raster:
+    """A picture that is no longer as wide as it was taken may have been cut or shrunk, so it gets no size."""
+    height, width = raster.shape
+    taken = [int(each) for each in re.findall(r"[0-9]+", fields.get("DataSize") or fields.get("CM_FULL_SIZE", ""))]
+    if taken and taken[0] != width:
+        return raster
+    caption = height - taken[1] if taken[1:] else int(number(fields.get("ImageStripSize")))
+    if "PixelSizeX" in fields:
+        x, y = (1e9 * number(fields.get(f"PixelSize{axis}")) for axis in "XY")
+        size = measured(x, y or x, "nm", "Tescan")
+    elif bar := number(fields.get("SM_MICRON_BAR")):
+        length, unit = re.findall(r"([0-9.,]*) *(.*)", fields.get("SM_MICRON_MARKER", ""))[0]
+        x = number(length) / bar
+        size = measured(x, x, re.sub(r"^\ufffd+", "µ", unit), "JEOL")  # µ is in the microscope's own code page
+    else:
+        size = measured(x := number(fields.get("PixelSize")), x, "nm", "Hitachi")
+    return replace(raster, pixel_size=raster.pixel_size or size, caption_rows=raster.caption_rows or caption)
+
+
+def _fields_in(path: Path) -> dict[str, str]:
+    try:
+        with path.open("rb") as file:
+            return fields_of(file.read(LONGEST_HEADER))
+    except OSError:
+        return {}
