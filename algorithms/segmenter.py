@@ -47,6 +47,13 @@ class Segmenter:
         """`strokes` is (H, W): 0 where unpainted, else a class number."""
         return self._engine.final(self._task(strokes, settings))
 
+    def objects(self, strokes: Strokes | ArrayLike, of: int, settings: Settings = DEFAULTS) -> Array:
+        """The (H, W) numbers of one class's objects, with 0 between them. Touching ones come apart."""
+        from treebrush.algorithms.objects.finding import objects_of  # most callers never need its imports
+
+        result, image = self.segment(strokes, settings), self._source.read(self._source.grid, 0)
+        return objects_of(of, result.mask, result.posteriors, self._sheet(strokes).strokes.read(), image)
+
     def preview(self, strokes: Strokes | ArrayLike, settings: Settings, view: Region) -> Segmentation:
         """A quick approximation that covers `view`, on as fine a grid as the time allows."""
         return self._engine.preview(self._task(strokes, settings), 0, view)

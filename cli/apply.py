@@ -36,6 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="images, or folders of them")
     parser.add_argument("-o", "--output", required=True, type=Path, metavar="FOLDER", help="for masks and tables")
     parser.add_argument("--posteriors", action="store_true", help="also write each image's posterior maps")
+    parser.add_argument("--objects", action="store_true", help="also write a label image of each image's objects")
     parser.add_argument(
         "--format", choices=("png", "tif", "zarr", "nii.gz", "nrrd"), help="of the masks (default: by input)"
     )
@@ -72,7 +73,9 @@ def run(args: argparse.Namespace) -> int:
 
     if args.scheduler:
         logging.disable(logging.ERROR)  # Dask logs tracebacks when it is stopped or cut off
-    options = Options(args.posteriors, args.match_brightness, args.format, args.exclusion, args.exclude_captions)
+    options = Options(
+        args.posteriors, args.match_brightness, args.format, args.exclusion, args.exclude_captions, args.objects
+    )
     saved, work = load_with_work(args.model, say)
     project = work.project if work else Project()
     entries = entries_for(args.inputs, reading_options(args), args.stack, project.images, saved.traits.channels)

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING
 
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.labels.value_map import name_key
+from treebrush.algorithms.objects.counting import PLAIN_COUNTING
+from treebrush.algorithms.objects.measures import Marker, Measures
 from treebrush.algorithms.objects.options import CleanUp
 from treebrush.cli.mask_values import ClassMask
 from treebrush.cli.options import frame_interval
-from treebrush.cli.regions import measured_region
+from treebrush.cli.regions import measured_region, named_regions
 from treebrush.formats.ground import pixel_stretch
 from treebrush.formats.image import Image, PixelSize
 from treebrush.formats.legend import PIXELS
@@ -25,7 +27,7 @@ if TYPE_CHECKING:
 def measure_one(
     name: str, mask: ClassMask, image: Image | None, model: "SavedModel | None", args: argparse.Namespace
 ) -> "MeasuredMask":
-    from treebrush.formats.tables.reports import measure_mask
+    from treebrush.formats.tables.reports import NamedRegions, measure_mask
 
     clean_up = CleanUp(
         min_pixels=args.min_pixels,
@@ -33,10 +35,14 @@ def measure_one(
         fill=class_numbers(args.fill_holes, mask),
         max_hole_pixels=args.max_hole_pixels,
         split=class_numbers(args.split, mask),
+        grow=class_numbers(args.grow, mask),
+        max_growth=args.max_growth,
+        largest=class_numbers(args.largest, mask),
     )
     # A bare stack of labels does not say whether it runs through space or time, but its image may.
     axes = image.stack_axes if image and image.stack_shape == mask.image.stack_shape else mask.image.stack_axes
     size, source = _pixel_size(name, mask, image, "Z" in axes, args), None
+    counting = None
     if model and image:
         from treebrush.project.batches.applying import Application
         from treebrush.project.images.conversion import Outline
@@ -45,6 +51,8 @@ def measure_one(
         typed = size if args.pixel_size or not image.pixel_size else None
         application = Application(model, ImageEntry(Path(image.name)), Outline.of(image, typed), image=image)
         source, own = application.source, application.finish.clean_up
+        if model.counting != PLAIN_COUNTING and mask.objects is None:
+            counting = application.counting
         if not args.split and own.split:
             drop = clean_up.drop if args.min_pixels else ()
             clean_up = replace(clean_up, split=own.split, min_pixels=args.min_pixels or own.min_pixels, drop=drop)
@@ -63,6 +71,9 @@ def measure_one(
         without_objects=class_numbers(args.no_objects, mask),
         zero=mask.zero,
         objects=mask.objects,
+        measures=measures_of(args),
+        regions=NamedRegions(*named_regions(args.count_in, mask.image)) if args.count_in else None,
+        counting=counting,
         stretch=pixel_stretch(mask.image if mask.image.pixel_size or not image else image, size),
         frame_interval=frame_interval(args) or mask.image.frame_interval,
     )
@@ -71,8 +82,18 @@ def measure_one(
 
         if measured.reports[0].dimensions > 2:
             raise InputError(f"{name} is a volume, and objects are sorted only in flat images. Leave out --model.")
-        return replace(measured, reports=with_kinds(measured, model.sorter, source))
+        frames = zip(measured.reports, measured.frames, measured.planes.tolist(), strict=True)
+        reports = [with_kinds(report, found, model.sorter, source, plane) for report, found, plane in frames]
+        return replace(measured, reports=reports)
     return measured
+
+
+def measures_of(args: argparse.Namespace) -> Measures:
+    try:
+        markers = tuple(Marker(name, column, float(threshold)) for name, column, threshold in args.marker)
+    except ValueError as error:
+        raise InputError("--marker takes a name, a column and a number, such as Ki67 mean_intensity 120.") from error
+    return Measures(tuple(args.columns), not args.no_border, markers)
 
 
 def _pixel_size(

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
-from treebrush.algorithms.data.arrays import Flags
+from treebrush.algorithms.data.arrays import Flags, Labels
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.data.region import Region, size_text
 from treebrush.formats.image import Image
 from treebrush.formats.strokes.label_images import read_mask
+from treebrush.formats.strokes.regions import read_regions
 
 ONLY_NUMBERS = re.compile(r"[-0-9., ]+")
 RECTANGLE = re.compile(",".join([r" *([0-9]+) *"] * 4))
@@ -25,6 +27,24 @@ def measured_region(included: Sequence[str], excluded: Sequence[str], image: Ima
     for text in excluded:
         flags &= ~_flags(text, image)
     return flags
+
+
+def named_regions(texts: Sequence[str], image: Image) -> tuple[Labels, dict[int, str]]:
+    """Return each pixel's region and the regions' names. Where two overlap, the later one holds."""
+    labels, numbers = np.zeros(image.shape, np.uint32), dict[str, int]()
+    for name, text in map(split_name, texts):
+        if not name and ONLY_NUMBERS.fullmatch(text):
+            raise InputError(f"The region {text} needs a name. Write it first, as in Left={text}.")
+        own, names = (_flags(text, image).view(np.uint8), [name]) if name else read_regions(Path(text), image)
+        table = np.array([0, *(numbers.setdefault(each, len(numbers) + 1) for each in names)], np.uint32)
+        np.copyto(labels, table[own], where=own > 0)
+    return labels, {number: name for name, number in numbers.items()}
+
+
+def split_name(text: str) -> tuple[str, str]:
+    """Return the name and the region of NAME=REGION. A file's own name may hold an equals sign."""
+    name, _, region = text.partition("=")
+    return (name, region) if region and not Path(text).exists() else ("", text)
 
 
 def _flags(text: str, image: Image) -> Flags:

@@ -17,6 +17,8 @@ from treebrush.algorithms.features.colouring import MOST_COMPONENTS, Colouring
 from treebrush.algorithms.independent.matrices import ROWS
 from treebrush.algorithms.independent.network import Network
 from treebrush.algorithms.model import ON_CELLS, Model
+from treebrush.algorithms.objects.counting import PLAIN_COUNTING, Counting
+from treebrush.algorithms.objects.measures import DEFAULT_MEASURES, Measures
 from treebrush.algorithms.objects.options import NO_CLEAN_UP, CleanUp
 from treebrush.algorithms.quality.familiarity import Familiarity
 from treebrush.algorithms.training.fitting import MOST_CLASSES
@@ -68,6 +70,8 @@ class SavedModel:
     matching: str = "off"  # of brightness, in training: "off", "asked", or in 0.1.0 "found" unasked
     sorter: SavedSorter | None = None  # of objects into kinds
     exclusions_chosen: bool = False  # 0.1.0 stored regions without asking the user
+    counting: Counting = PLAIN_COUNTING
+    measures: Measures = DEFAULT_MEASURES
     format: str = FORMAT
     version: int = VERSION
 

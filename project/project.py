@@ -12,6 +12,8 @@ from treebrush.algorithms.data.region import size_text
 from treebrush.algorithms.data.settings import DEFAULTS, Settings
 from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.inference.points import PointSample
+from treebrush.algorithms.objects.counting import DEFAULT_COUNTING, Counting, ObjectEdit
+from treebrush.algorithms.objects.measures import DEFAULT_MEASURES, Measures
 from treebrush.algorithms.objects.options import NO_CLEAN_UP, CleanUp
 from treebrush.algorithms.sorting.selection import DEFAULT_SELECTION, Selection
 from treebrush.algorithms.tuning.plan import DEFAULT_SCHEME, Plan
@@ -23,9 +25,10 @@ from treebrush.resources.colours import class_colour
 
 # Settings that hold one number for each graph, and so mean nothing under another graph set.
 PER_GRAPH = ("weights", "smoothing_offsets")
-# The fields of an entry that hold class numbers by plane, and those that mark a region on every plane.
-LAYERS = ("strokes", "touch_ups", "truth", "accepted")
-REGIONS = ("excluded", "measured")
+# The fields of an entry that hold numbers by plane, and those that mark regions on every plane.
+CLASS_LAYERS = ("strokes", "touch_ups", "truth", "accepted")
+LAYERS = (*CLASS_LAYERS, "objects")
+REGIONS = ("excluded", "measured", "regions")
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,10 @@ class ImageEntry:
     accepted: Mapping[int, Strokes] = field(default_factory=dict)  # by plane; a result that stays, and that teaches
     frame_interval: float | None = None  # in seconds, typed by the user; None trusts the file
     points: PointSample | None = None  # that the user classifies to check the accuracy; they never train
+    objects: Mapping[int, Strokes] = field(default_factory=dict)  # by plane; numbers of imported and clicked objects
+    edits: tuple[ObjectEdit, ...] = ()  # of objects, oldest first
+    regions: Strokes | None = None  # in which objects are counted: 1 for the first of `region_names`, and so on
+    region_names: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         # Paint that was wholly erased must compare equal to none, or the work would seem unsaved.
@@ -143,7 +150,7 @@ class ImageEntry:
     @property
     def marked(self) -> bool:
         """Whether it holds work that fits only the pixels it was done on."""
-        return any(getattr(self, name) for name in (*LAYERS, *REGIONS, "examples", "points"))
+        return any(getattr(self, name) for name in (*LAYERS, *REGIONS, "examples", "points", "edits"))
 
     def misfit(self, image: Image) -> str | None:
         """Why what is drawn on it cannot lie over `image`, if it cannot."""
@@ -174,7 +181,7 @@ class ImageEntry:
         """With a class's number changed in every layer and in the points' answers; 0 erases it."""
         layers: dict[str, Any] = {
             name: {plane: each.relabelled({old: new}) for plane, each in getattr(self, name).items()}
-            for name in LAYERS
+            for name in CLASS_LAYERS
             if any(old in each.counts for each in getattr(self, name).values())
         }
         if self.points:
@@ -197,13 +204,15 @@ class Project:
     auto_tune: bool = True
     match_brightness: bool = False
     study: StudyDesign = NO_STUDY
+    counting: Counting = DEFAULT_COUNTING
+    measures: Measures = DEFAULT_MEASURES
 
     @property
     def holds_work(self) -> bool:
         """Whether there is more to it than opening its images would give."""
-        chosen = (self.classes, self.kinds, self.set_by_hand, self.clean_up, self.study)
-        untouched = (Project.classes, Project.kinds, Project.set_by_hand, Project.clean_up, Project.study)
-        return chosen != untouched or any(each.marked or each.pixel_size or each.frame_interval for each in self.images)
+        choices = "classes", "kinds", "set_by_hand", "clean_up", "study", "counting", "measures"
+        chosen = any(getattr(self, name) != getattr(Project, name) for name in choices)
+        return chosen or any(each.marked or each.pixel_size or each.frame_interval for each in self.images)
 
     # Images and strokes
 
@@ -242,6 +251,12 @@ class Project:
                     counts[number] = counts.get(number, 0) + count
         return dict(sorted(counts.items()))
 
+    @property
+    def most_painted(self) -> tuple[ImageEntry, int] | None:
+        """The first image and plane that has the most classes painted on it."""
+        planes = [(entry, plane) for entry in self.images for plane in entry.labels]
+        return max(planes, key=lambda each: len(each[0].labels[each[1]].counts), default=None)
+
     # Classes
 
     def paint_class(self, number: int) -> PaintClass | None:
@@ -269,14 +284,15 @@ class Project:
 
     def without_class(self, number: int, merged_into: int = 0) -> "Project":
         """The class's pixels in every layer go to `merged_into`, or are erased. No other number changes."""
-        lists: dict[str, Any] = {
-            name: tuple(each for each in numbers if each != number)
-            for name in ("drop", "fill", "split")
-            if (numbers := getattr(self.clean_up, name))
-        }
         classes = tuple(each for each in self.classes if each.number != number)
-        rest = replace(self, classes=classes, clean_up=replace(self.clean_up, **lists))
+        clean_up, counting = self.clean_up.without_class(number), self.counting.without_class(number)
+        rest = replace(self, classes=classes, clean_up=clean_up, counting=counting)
         return rest.with_images(entry.relabelled(number, merged_into) for entry in self.images)
+
+    @property
+    def has_kinds(self) -> bool:
+        """Whether its objects are sorted, by examples or by markers."""
+        return bool(self.measures.markers) or any(entry.examples for entry in self.images)
 
     def without_kind(self, number: int) -> "Project":
         """The kind's examples go with it."""

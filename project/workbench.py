@@ -162,6 +162,8 @@ class Workbench:
             "asked" if standard.exposure else "off",
             Analyser(Masks(self)).saved_sorter(project),
             exclusions_chosen=True,
+            counting=Analyser(Masks(self)).counting(project),
+            measures=project.measures,
         )
 
     def is_strange(self, project: Project, entry: ImageEntry, plane: int = 0) -> bool:

@@ -8,6 +8,8 @@ import PIL.Image
 from treebrush.algorithms.data.settings import Settings
 from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.inference.points import CheckPoint, PointSample
+from treebrush.algorithms.objects.counting import PLAIN_COUNTING, Counting, ObjectEdit
+from treebrush.algorithms.objects.measures import DEFAULT_MEASURES, Marker, Measures
 from treebrush.algorithms.objects.options import CleanUp
 from treebrush.algorithms.sorting.selection import Selection
 from treebrush.formats.image import PixelSize
@@ -51,6 +53,10 @@ def full_project(path):
         points=PointSample({1: 9000, 300: 12000}, (CheckPoint(0, 3, 4, 1, 300), CheckPoint(0, 5, 90, 300))),
         frame_interval=90.0,
         accepted={0: painted(box(1, 80, 10), box(300, 80, 100))},
+        objects={0: painted(box(7, 80, 100), box(60_000, 20, 100))},
+        edits=(ObjectEdit("cut", 0, ((1, 2), (3, 4)), ((-1, 5), (9, 0))), ObjectEdit("delete", 0, ((5, 6),))),
+        regions=painted(box(2, 10, 10)),
+        region_names=("=Stroma", "Опухоль"),
         looks=(Look("#00ff00", 10.0, 220.5, False),),
     )
     return Project(
@@ -58,14 +64,23 @@ def full_project(path):
         (entry,),
         Settings(smoothing=7.25, weights=(1, 2, 3, 4), blend=0.1 + 0.2, channels=(0,)),
         frozenset({"blend", "channels"}),
-        clean_up=CleanUp(5, (1,), (300,), 40, (300,)),
+        clean_up=CleanUp(5, (1,), (300,), 40, (300,), (300,), 6, (1,)),
         kinds=(PaintClass(2, "Round", "#ff0000"),),
         sorting=Selection("product", 0.9, 20),
         scheme="weights only",
         auto_tune=False,
         match_brightness=True,
         study=StudyDesign(("b.png",), "{well}_*.png", (("well", "condition"), ("A1", "wet")), ("condition",), "well"),
+        counting=Counting(1, (300,), (300,)),
+        measures=Measures(("shape", "pores"), False, (Marker("Large", "area", 2.5, "µm"),)),
     )
+
+
+def before_objects(project):
+    """Without what the stored fixtures are too old to hold. Their objects are the connected sets of each class."""
+    entry = replace(project.images[0], objects={}, edits=(), regions=None, region_names=())
+    clean_up = replace(project.clean_up, grow=(), max_growth=None, largest=())
+    return replace(project, images=(entry,), clean_up=clean_up, counting=PLAIN_COUNTING, measures=DEFAULT_MEASURES)
 
 
 def many_images(folder, count, number=1):

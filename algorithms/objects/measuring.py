@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import get_args
 
@@ -14,10 +14,10 @@ from treebrush.algorithms.data.pixels import real_pixels
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.objects import shapes
 from treebrush.algorithms.objects.cleanup import clean
-from treebrush.algorithms.objects.numbered import after_cleaning, numbered, without_small
+from treebrush.algorithms.objects.numbered import DELETED, after_cleaning, numbered, without_small
 from treebrush.algorithms.objects.options import NO_CLEAN_UP, CleanUp, Zero
 from treebrush.algorithms.objects.runs import Runs
-from treebrush.algorithms.objects.splitting import split_pieces
+from treebrush.algorithms.objects.splitting import edge_distances, split_pieces
 from treebrush.algorithms.objects.stretch import Stretch
 
 
@@ -83,6 +83,13 @@ class Measurements:
         run = np.searchsorted(self.runs.bounds, np.ravel_multi_index(place, self.runs.shape), side="right") - 1
         return int(self.run_numbers[run])
 
+    def keeping(self, kept: Flags) -> "Measurements":
+        """Return the same with only the flagged objects, numbered anew. The classes keep their areas."""
+        objects = ObjectTable(**{name: column[kept] for name, column in vars(self.objects).items()})
+        classes = replace(self.classes, objects=_counts(self.classes.numbers, objects))
+        numbers = np.append(0, np.cumsum(kept) * kept)[self.run_numbers]
+        return replace(self, classes=classes, objects=objects, run_numbers=numbers)
+
 
 def measure(
     mask: Labels,
@@ -102,8 +109,9 @@ def measure(
     has the mask's shape, with or without channels last. Only pixels flagged in `region` are measured; an (H, W)
     region serves every slice. The classes in `without_objects`, such as a matrix, have an area but no objects.
     By default pixels of 0 count nowhere, and an object that meets one touches the border, as at the region's edge.
-    Where `objects`, whole numbers in the mask's shape, is above 0, a class's pixels with one number are one object.
-    With a flat mask's `stretch`, areas add up each pixel's own, and an object's lengths take the size at its centroid.
+    Where `objects`, whole numbers in the mask's shape, is above 0, a class's pixels with one number are one object;
+    where it is below 0, they are in none. With a flat mask's `stretch`, areas add up each pixel's own, and an object's
+    lengths take the size at its centroid.
     """
     mask, image = np.ma.filled(mask, 0), None if image is None else real_pixels(image)
     region = None if region is None else np.ma.filled(region, False)
@@ -131,16 +139,50 @@ def measure(
         piece = runs.pick(pieces)
         kinds = np.where((piece > 0) & (kinds > 0), -piece, kinds)  # negative, so as to equal no class
     numbers = runs.components(kinds, corners=True) if objects is None else numbered(runs, classes, kinds, objects)
+    class_of = np.zeros(numbers.max() + 1, np.int64)
+    class_of[numbers] = classes
+    if (growing := np.isin(class_of[1:], clean_up.grow)).any():
+        room = (
+            (numbers == 0) & ((classes > 0) | (zero == "background")) & (True if region is None else runs.pick(region))
+        )
+        seeds = np.append(False, growing)[numbers] | (False if objects is None else runs.pick(objects) == DELETED)
+        grown = _grown(runs, numbers, seeds, room, spacing, clean_up.max_growth)
+        runs = Runs.of(mask, *layers, grown)
+        classes, numbers = runs.pick(mask).astype(np.int64), runs.pick(grown).astype(np.int64)
 
     outside = (classes == 0) & (zero == "no-data")
     if region is not None:
         outside |= ~runs.pick(region)
     sizes = stretch.areas(runs.origins[0], runs.origins[1], runs.lengths) if stretch else runs.lengths
     areas = shapes.totals(numbers, sizes) * math.prod(spacing)
-    found = _object_table(runs, classes, numbers, areas, outside, spacing, stretch, image)
+    found = _object_table(runs, class_of[1:], numbers, areas, outside, spacing, stretch, image)
     counted = ~outside if zero == "background" else classes > 0
     table = _class_table(classes[counted], runs.lengths[counted], sizes[counted], found, spacing)
-    return Measurements(mask, spacing, table, found, runs, numbers)
+    measured = Measurements(mask, spacing, table, found, runs, numbers)
+    return measured.keeping(_unless_lesser(found, clean_up.largest)) if clean_up.largest else measured
+
+
+def _grown(
+    runs: Runs, numbers: Array, seeds: Flags, room: Flags, spacing: tuple[float, ...], reach: int | None
+) -> Array:
+    """Return the image of object numbers, in which the runs with `room` take the number of the nearest seed."""
+    from scipy.ndimage import distance_transform_edt
+
+    image, far = runs.paint(numbers.astype(np.int32)), runs.paint(~seeds)
+    scale, taken = np.array(spacing) / max(spacing[-2:]), runs.paint(room)
+    if reach is not None:
+        taken &= edge_distances(far, scale) <= reach
+    nearest = distance_transform_edt(far, sampling=scale, return_distances=False, return_indices=True)
+    image[taken] = image[tuple(nearest[:, taken])]
+    return image
+
+
+def _unless_lesser(objects: ObjectTable, classes: Sequence[int]) -> Flags:
+    """Flag the largest object of each of these classes, and all objects of the others."""
+    kept = ~np.isin(objects.classes, classes)
+    for number in np.intersect1d(classes, objects.classes):
+        kept[np.argmax(objects.areas * (objects.classes == number))] = True
+    return kept
 
 
 def _check(mask: Labels, spacing: tuple[float, ...], image: Array | None, region: Flags | None, zero: Zero) -> None:
@@ -169,14 +211,12 @@ def _object_table(
     image: Array | None,
 ) -> ObjectTable:
     pixels = shapes.totals(numbers, runs.lengths).astype(np.int64)
-    class_of = np.zeros(len(pixels) + 1, np.int64)
-    class_of[numbers] = classes
     means, covariances = shapes.moments(runs, numbers, pixels)
     sides = stretch.at(means) * spacing if stretch else np.array([spacing])
     axes, orientations, tilts = shapes.ellipses(covariances * (sides[:, :, None] * sides[:, None]))
     perimeters, touches_border = shapes.boundaries(runs, numbers, pixels, outside, spacing, sides)
     return ObjectTable(
-        classes=class_of[1:],
+        classes=classes,
         pixels=pixels,
         areas=areas,
         diameters=np.sqrt(4 / math.pi * areas) if len(spacing) == 2 else np.cbrt(6 / math.pi * areas),
@@ -196,6 +236,11 @@ def _class_table(
 ) -> ClassTable:
     present = np.unique(classes)
     pixels = np.bincount(np.searchsorted(present, classes), lengths).astype(np.int64)
-    counts = np.bincount(np.searchsorted(present, objects.classes), minlength=len(present))
     areas = np.bincount(np.searchsorted(present, classes), sizes)
-    return ClassTable(present, pixels, areas * math.prod(spacing), areas / (areas.sum() or 1), counts)
+    return ClassTable(
+        present, pixels, areas * math.prod(spacing), areas / (areas.sum() or 1), _counts(present, objects)
+    )
+
+
+def _counts(classes: Array, objects: ObjectTable) -> Array:
+    return np.bincount(np.searchsorted(classes, objects.classes), minlength=len(classes))

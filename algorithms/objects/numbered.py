@@ -6,10 +6,13 @@ from treebrush.algorithms.data.arrays import Array, Labels
 from treebrush.algorithms.objects.options import CleanUp
 from treebrush.algorithms.objects.runs import Runs
 
+# In an image of object numbers, these pixels keep their class but belong to no object.
+DEBRIS, DELETED = -1, -2
+
 
 def without_small(mask: Labels, objects: Array, clean_up: CleanUp) -> tuple[Labels, Array]:
     """Both images, with 0 for the numbered objects that are to be dropped."""
-    if clean_up.min_pixels < 2:
+    if clean_up.min_pixels < 2 or clean_up.drop == ():
         return mask, objects
     runs = Runs.of(mask, objects)
     classes, numbers = runs.pick(mask), runs.pick(objects)
@@ -38,7 +41,9 @@ def after_cleaning(objects: Array, before: Labels, after: Labels) -> Array:
 
 def numbered(runs: Runs, classes: Array, kinds: Array, objects: Array) -> Array:
     """Each run's object, from 1 in reading order. Runs without a number form connected sets of equal `kinds`."""
-    own = np.maximum(runs.pick(objects).astype(np.int64), 0) * (kinds != 0)
+    own = runs.pick(objects).astype(np.int64)
+    kinds = kinds * (own >= 0)
+    own *= kinds != 0
     others = runs.components(kinds * (own == 0), corners=True)
     _, firsts, which = np.unique(_ranks(classes, own - others), return_index=True, return_inverse=True)
     begins = np.zeros(len(kinds), bool)

@@ -11,6 +11,7 @@ from treebrush.algorithms.data.errors import InputError
 # Background has no objects, yet has an area, as class 0.
 Zero: TypeAlias = Literal["no-data", "unlabelled", "background"]
 LARGEST_NUMBER = 2**53  # what JSON keeps exactly
+CLASS_LISTS = ("drop", "fill", "split", "grow", "largest")
 
 
 @dataclass(frozen=True)
@@ -21,28 +22,34 @@ class CleanUp:
     drop: tuple[int, ...] | None = None  # the classes whose small objects are dropped; None is all
     fill: tuple[int, ...] = ()  # the classes whose holes are filled
     max_hole_pixels: int | None = None  # larger holes stay; None fills any
-    split: tuple[int, ...] = ()  # the classes whose touching objects are counted apart
+    split: tuple[int, ...] = ()  # the classes whose objects are cut at every neck
+    grow: tuple[int, ...] = ()  # the classes whose objects grow over what has no objects, until they meet
+    max_growth: int | None = None  # how far, in pixels; None sets no limit
+    largest: tuple[int, ...] = ()  # the classes of which only the largest object counts
 
     def __post_init__(self) -> None:
-        for name in ("min_pixels", "max_hole_pixels"):
+        for name in ("min_pixels", "max_hole_pixels", "max_growth"):
             size = getattr(self, name)
-            if size is None and name == "max_hole_pixels":
+            if size is None and name != "min_pixels":
                 continue
             if not _is_whole(size, least=0):
                 raise InputError(f"The clean-up setting {name} must be a whole number, 0 or more, not {size!r}.")
             object.__setattr__(self, name, int(size))
-        for name in ("drop", "fill", "split"):
-            classes = getattr(self, name)
-            if classes is None and name == "drop":
-                continue
-            if not isinstance(classes, list | tuple | set) or not all(_is_whole(c, least=1) for c in classes):
-                raise InputError(f"The clean-up setting {name} must be a list of class numbers, not {classes!r}.")
-            object.__setattr__(self, name, tuple(sorted(set(map(int, classes)))))
+        for name in CLASS_LISTS:
+            if name != "drop" or self.drop is not None:
+                object.__setattr__(self, name, class_list(getattr(self, name), f"clean-up setting {name}"))
 
     def scaled(self, factor: float) -> "CleanUp":
         """The same physical sizes, for an image on which an object covers `factor` times as many pixels."""
         hole = None if self.max_hole_pixels is None else round(self.max_hole_pixels * factor)
-        return replace(self, min_pixels=round(self.min_pixels * factor), max_hole_pixels=hole)
+        growth = None if self.max_growth is None else round(self.max_growth * factor**0.5)
+        return replace(self, min_pixels=round(self.min_pixels * factor), max_hole_pixels=hole, max_growth=growth)
+
+    def without_class(self, number: int) -> "CleanUp":
+        lists: dict[str, Any] = {
+            name: set(getattr(self, name)) - {number} for name in CLASS_LISTS if getattr(self, name)
+        }
+        return replace(self, **lists)
 
     def splitting_only(self) -> "CleanUp":
         """What is left to do for a mask that is already cleaned, and perhaps touched up since."""
@@ -59,6 +66,13 @@ class CleanUp:
         if unknown := [name for name in values if name not in known]:
             raise InputError(f"There is no clean-up setting {unknown[0]!r}. The settings are {', '.join(known)}.")
         return cls(**values)
+
+
+def class_list(classes: Any, what: str) -> tuple[int, ...]:
+    """Return the class numbers in order and each once, or refuse them."""
+    if not isinstance(classes, list | tuple | set) or not all(_is_whole(each, least=1) for each in classes):
+        raise InputError(f"The {what} must be a list of class numbers, not {classes!r}.")
+    return tuple(sorted(set(map(int, classes))))
 
 
 def _is_whole(value: Any, least: int) -> bool:

@@ -4,6 +4,8 @@ scikit-image's watershed gives only the basins, and takes longer over them than 
 (benchmarks/libraries.py). Its cuts also run a little differently, which would change the objects of saved projects.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from treebrush.algorithms.compute.kernels import inline, kernel
@@ -34,32 +36,54 @@ def split_pieces(mask: Labels, clean_up: CleanUp, spacing: tuple[float, ...]) ->
     return pieces
 
 
+@dataclass(frozen=True, eq=False)
+class Basins:
+    """The hills of a map of distances, from 1, and the passes between them, widest first. Entry 0 is no hill."""
+
+    image: Array
+    radii: Array  # at each hill's top
+    tops: Array  # (hills, D) places
+    sizes: Array  # in pixels
+    first: Array  # the hills on each pass's sides
+    second: Array
+    necks: Array  # the radius at each pass
+    neck_places: Array
+
+    @classmethod
+    def of(cls, inside: Flags, scale: Array) -> "Basins":
+        """`scale` is a pixel's size along each axis, as a multiple of the unit of the radii and places."""
+        # A margin spares the kernels their bounds checks. It comes after the distances: objects go on beyond the edge.
+        padded = np.pad(edge_distances(inside, scale), 1)
+        radii = padded.ravel()
+        steps = np.array(forward_steps(inside.ndim, corners=True))
+        offsets = steps @ (np.array(padded.strides) // padded.itemsize)
+        lengths = np.linalg.norm(steps * scale, axis=1)
+        basins, peaks = _climb(radii, np.concatenate([offsets, -offsets]), np.tile(1 / lengths, 2))
+        check_cancelled()
+        first, second = _passes(basins, radii, offsets)
+        necks = np.minimum(radii[first], radii[second])
+        order = np.lexsort((second, first, -necks))
+        first, second = first[order], second[order]
+
+        def places(pixels: Array) -> Array:
+            return np.stack(np.unravel_index(pixels, padded.shape), axis=1) * scale
+
+        image = basins.reshape(padded.shape)
+        runs = Runs.of(image)
+        sizes = np.bincount(runs.pick(image), runs.lengths)
+        sides = basins[first].astype(np.int64), basins[second].astype(np.int64)
+        image = image[(slice(1, -1),) * inside.ndim]
+        return cls(image, radii[peaks], places(peaks), sizes, *sides, necks[order], places(first))
+
+
 def _split_class(inside: Flags, scale: Array, min_pixels: int) -> Array:
-    # A margin spares the kernel its bounds checks. It is added after the distances, as objects go on beyond the edge.
-    padded = np.pad(_distances(inside, scale), 1)
-    radii = padded.ravel()
-    steps = np.array(forward_steps(inside.ndim, corners=True))
-    offsets = steps @ (np.array(padded.strides) // padded.itemsize)
-    lengths = np.linalg.norm(steps * scale, axis=1)
-    basins, peaks = _climb(radii, np.concatenate([offsets, -offsets]), np.tile(1 / lengths, 2))
-    check_cancelled()
-    first, second = _passes(basins, radii, offsets)
-    necks = np.minimum(radii[first], radii[second])
-    order = np.lexsort((second, first, -necks))
-    first, second = first[order], second[order]
-
-    def places(pixels: Array) -> Array:
-        return np.stack(np.unravel_index(pixels, padded.shape), axis=1) * scale
-
-    basins_image = basins.reshape(padded.shape)
-    runs = Runs.of(basins_image)
-    sizes = np.bincount(runs.pick(basins_image), runs.lengths)
-    sides = basins[first].astype(np.int64), basins[second].astype(np.int64)
-    owners = _merge(*sides, necks[order], places(first), radii[peaks], places(peaks), sizes, min_pixels)
-    return owners.astype(np.int32)[basins_image[(slice(1, -1),) * inside.ndim]]
+    hills = Basins.of(inside, scale)
+    passes = hills.first, hills.second, hills.necks, hills.neck_places
+    return _merge(*passes, hills.radii, hills.tops, hills.sizes, min_pixels).astype(np.int32)[hills.image]
 
 
-def _distances(inside: Flags, scale: Array) -> Array:
+def edge_distances(inside: Flags, scale: Array) -> Array:
+    """Return each flagged pixel's distance to the nearest other one. The image's own edge does not count."""
     if inside.ndim == 2 and np.isclose(scale[0], scale[1]):
         import cv2  # many times faster than SciPy, but only for square pixels
 

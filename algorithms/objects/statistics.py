@@ -38,6 +38,13 @@ class MeanFraction:
     high: float
 
 
+def percentiles(sizes: Array, weights: Array | None = None) -> dict[str, float]:
+    """Return D10, D50 and D90: the least sizes that have that share of the weight at or below them."""
+    shares = 10, 50, 90
+    found = np.percentile(sizes, shares, method="inverted_cdf", weights=weights) if len(sizes) else [math.nan] * 3
+    return {f"d{share}": float(value) for share, value in zip(shares, found, strict=True)}
+
+
 def size_histogram(sizes: Array, classes: Array) -> SizeHistogram:
     """How many objects of each class have each size, such as a diameter, in bins that the classes share."""
     if not len(sizes):

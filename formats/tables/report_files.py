@@ -16,7 +16,8 @@ from treebrush.formats.atomic import PathLike, Protected, replacing
 from treebrush.formats.legend import Legend
 from treebrush.formats.pictures.histogram import write_histogram
 from treebrush.formats.tables.csv_file import write_table
-from treebrush.formats.tables.report_names import REPORT_FILES
+from treebrush.formats.tables.figures import class_figures
+from treebrush.formats.tables.report_names import REPORT_FILES, THICKNESS_FILE
 from treebrush.formats.tables.reports import LEFT_OUT, Report, comparable
 
 Table: TypeAlias = tuple[list[str], Iterable[Iterable[object]]]
@@ -40,6 +41,7 @@ def write_reports(folder: PathLike, reports: Iterable[Report], protect: Protecte
     tables = (
         _class_table(reports, named),
         object_table(counted),
+        _figure_table(counted, reports[0]),
         _summary_table(reports, counted, named),
         _size_table(histogram, named, reports[0].unit),
     )
@@ -47,6 +49,10 @@ def write_reports(folder: PathLike, reports: Iterable[Report], protect: Protecte
         *drafts, picture = (stack.enter_context(replacing(Path(folder, name), protect)) for name in REPORT_FILES)
         for draft, table in zip(drafts, tables, strict=True):
             write_table(draft, *table)
+        if any(each.details and each.details.thickness is not None for each in reports):
+            write_table(
+                stack.enter_context(replacing(Path(folder, THICKNESS_FILE), protect)), *_thickness_table(counted)
+            )
         write_histogram(picture, histogram, legend, reports[0].unit)
 
 
@@ -85,6 +91,29 @@ def _class_table(reports: Sequence[Report], named: Sequence[NamedClass]) -> Tabl
     size = reports[0].size_name
     header = [*sources, "class", "class_name", size, f"{size}_fraction", "pixels", "objects", "unit"]
     return header + ["hectares"] * bool(hectares) + ["status", "flags"] * bool(reports[0].status), rows()
+
+
+def _figure_table(reports: Sequence[Report], like: Report) -> Table:
+    """It has the classes that have objects in any mask."""
+    sources = _source_header(reports)
+    classes = sorted({number for each in reports for number in np.unique(each.objects.classes).tolist()})
+    chosen = classes if len(classes) <= MOST_SHARED_CLASSES else []
+    rows = [(report, row) for report in reports for row in class_figures(report, chosen)]
+    widest_first = sorted((row for _, row in rows), key=len, reverse=True) or class_figures(like, [1])
+    names = list(dict.fromkeys(name for row in widest_first for name in row))
+    cells = ((*_source(report, sources), *map(row.get, names), report.unit) for report, row in rows)
+    return [*sources, *names, "unit"], cells
+
+
+def _thickness_table(reports: Sequence[Report]) -> Table:
+    sources = _source_header(reports)
+    rows = (
+        (*_source(report, sources), int(number), report.legend.name(int(number)), thickness, share, report.unit)
+        for report in reports
+        if report.details and report.details.thickness is not None
+        for number, thickness, share in report.details.thickness.tolist()
+    )
+    return [*sources, "class", "class_name", "thickness", "share", "unit"], rows
 
 
 def _summary_table(reports: Sequence[Report], counted: Sequence[Report], named: Sequence[NamedClass]) -> Table:

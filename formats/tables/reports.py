@@ -1,7 +1,7 @@
 """A mask's measurements as named columns with units: the step from a mask to its tables."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -9,15 +9,31 @@ import numpy as np
 from treebrush.algorithms.data.arrays import Array, Flags, Labels
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.data.region import size_text
+from treebrush.algorithms.objects.cleanup import clean
+from treebrush.algorithms.objects.counting import Counting
+from treebrush.algorithms.objects.details import Details, detailed
+from treebrush.algorithms.objects.finding import Clues, find_objects
+from treebrush.algorithms.objects.measures import DEFAULT_MEASURES, Marker, Measures
 from treebrush.algorithms.objects.measuring import ClassTable, Measurements, ObjectTable, measure
 from treebrush.algorithms.objects.options import NO_CLEAN_UP, CleanUp, Zero
+from treebrush.algorithms.objects.pores import FACES
 from treebrush.algorithms.objects.stretch import Stretch
 from treebrush.formats.image import Image, PixelSize, default_channel_names
 from treebrush.formats.kinds import Kinds
 from treebrush.formats.legend import PIXELS, Legend
+from treebrush.formats.tables.columns import length_power
 from treebrush.formats.units import converted, hectares
+from treebrush.resources.colours import class_colour
 
 LEFT_OUT = "left out"  # the status of an image that counts in no summary
+POSITIVE = "_positive"  # the ending of a marker's column
+NEGATIVE_COLOUR = "#8fa3b8"
+
+
+@dataclass(frozen=True, eq=False)
+class NamedRegions:
+    labels: Labels  # (H, W), or like the mask: each pixel's region, 0 for none
+    names: Mapping[int, str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +53,9 @@ class Report:
     status: str = ""
     flags: str = ""
     specimen: str = ""  # the same for images that are not independent; by default, only a file's own frames are not
+    details: Details | None = None
+    region_names: Mapping[int, str] | None = None
+    markers: tuple[str, ...] = ()  # their columns among the details
 
     def at_frame(self, index: int, frames: int, interval: float | None) -> "Report":
         """Return it as the report of one of `frames`, counted from 0, that lie `interval` seconds apart."""
@@ -58,13 +77,15 @@ class Report:
     def object_columns(self) -> dict[str, Array]:
         """The object table by column name, as the CSV file and the window show it."""
         objects, solid = self.objects, self.dimensions == 3
-        kinds = self.kinds
+        kinds, details = self.kinds, self.details
+        regions = details and details.regions
         axes = ("major_axis", "middle_axis", "minor_axis") if solid else ("major_axis", "minor_axis")
         columns = {
             "object": objects.numbers,
             "class": objects.classes,
             "class_name": _named(objects.classes, self.legend.name),
             **({"kind": kinds.numbers, "kind_name": _named(kinds.numbers, kinds.name)} if kinds else {}),
+            **({"region": _named(regions.of_objects, self.region_name)} if regions else {}),
             self.size_name: objects.areas,
             **({"hectares": objects.areas * self.hectares} if self.hectares else {}),
             "equivalent_diameter": objects.diameters,
@@ -76,10 +97,23 @@ class Report:
             "pixels": objects.pixels,
             "touches_border": objects.touches_border,
         }
-        count = objects.intensities.shape[1]
+        means = zip(self.channel_endings, objects.intensities.T, strict=True)
+        columns |= {f"mean_intensity{ending}": values for ending, values in means} | dict(
+            details.columns if details else {}
+        )
+        if "faces" in columns:
+            columns["faces"] = _named(columns["faces"], _face_names)
+        return columns
+
+    @property
+    def channel_endings(self) -> list[str]:
+        """Those of the names of each channel's columns."""
+        count = self.objects.intensities.shape[1]
         names = self.channel_names if len(set(self.channel_names)) == count else default_channel_names(count)
-        titles = ["mean_intensity"] if count == 1 else [f"mean_intensity_{name}" for name in names]
-        return columns | dict(zip(titles, objects.intensities.T, strict=True))
+        return [""] if count == 1 else [f"_{name}" for name in names]
+
+    def region_name(self, number: int) -> str:
+        return (self.region_names or {}).get(number) or (f"Region {number}" if number else "Elsewhere")
 
     def in_unit(self, unit: str) -> "Report | None":
         """The same in another unit of length; None if there is no telling, as between pixels and µm."""
@@ -98,7 +132,8 @@ class Report:
             centroids=old.centroids * factor,
         )
         classes = replace(self.classes, areas=self.classes.areas * factor**power)
-        return replace(self, classes=classes, objects=objects, unit=unit)
+        details = self.details and _rescaled(self.details, factor, power)
+        return replace(self, classes=classes, objects=objects, unit=unit, details=details)
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +145,11 @@ class MeasuredMask:
 
     def number_image(self) -> Array:
         """Each pixel's object number, in the mask's own shape."""
-        stacked = np.stack([frame.number_image for frame in self.frames]).reshape(-1, *self.shape[-2:])
+        return self.stacked(lambda frame: frame.number_image)
+
+    def stacked(self, draw: Callable[[Measurements], Array]) -> Array:
+        """What `draw` makes of each frame, in the mask's own shape."""
+        stacked = np.stack([draw(frame) for frame in self.frames]).reshape(-1, *self.shape[-2:])
         return stacked[np.argsort(self.planes, axis=None)].reshape(self.shape)
 
 
@@ -129,12 +168,15 @@ def measure_mask(
     objects: Array | None = None,
     stretch: Stretch | None = None,
     frame_interval: float | None = None,
+    measures: Measures = DEFAULT_MEASURES,
+    regions: NamedRegions | None = None,
+    counting: Counting | None = None,
 ) -> MeasuredMask:
     """Measure an (H, W) mask, or a stack with `stack_axes` before those. `file` is its name in the tables.
 
     Objects are 3-D along Z; any other axis counts frames, which are measured apart. A volume whose slice spacing
     is unknown is measured in pixels. `region` is (H, W) or like the mask; it and the options after it are `measure`'s.
-    `frame_interval` is in seconds, and by default the image's.
+    `frame_interval` is in seconds, and by default the image's. A model's `counting` finds the objects as it does.
     """
     planes: Array = np.arange(math.prod(mask.shape[:-2])).reshape(mask.shape[:-2])
     if image is not None and (image.shape, image.planes) != (mask.shape[-2:], planes.size):
@@ -148,27 +190,96 @@ def measure_mask(
     planes = planes.reshape(-1, planes.shape[-1]) if solid else planes.ravel()
     spacing, unit = spacing_of(pixel_size, solid)
     flat = (-1, *mask.shape[-2:])
-    frames = [
-        measure(
-            mask.reshape(flat)[chosen],
-            spacing,
-            None if image is None else _read_planes(image, chosen),
-            region=region if region is None or region.ndim == 2 else region.reshape(flat)[chosen],
-            clean_up=clean_up,
-            without_objects=without_objects,
-            zero=zero,
-            objects=None if objects is None else objects.reshape(flat)[chosen],
-            stretch=None if solid else stretch,
-        )
-        for chosen in planes.tolist()
-    ]
-    channels = image.channel_names if image else ()
+    channels, stretch = image.channel_names if image else (), None if solid else stretch
     interval = frame_interval or (image.frame_interval if image else None)
-    reports = [
-        Report(file, frame.classes, frame.objects, unit, legend, channels).at_frame(index, len(frames), interval)
-        for index, frame in enumerate(frames)
-    ]
-    return MeasuredMask(reports, frames, planes, mask.shape)
+
+    def frame(index: int, chosen: int | list[int]) -> tuple[Measurements, Report]:
+        def part(layer: Array) -> Array:
+            return layer if layer.ndim == 2 else layer.reshape(flat)[chosen]
+
+        pixels = None if image is None else read_planes(image, chosen)
+        labels, numbers, steps = part(mask), None if objects is None else part(objects), clean_up
+        if counting:
+            labels, steps = clean(labels, clean_up), replace(clean_up.splitting_only(), split=())
+            numbers = find_objects(labels, counting, Clues(pixels), clean_up, spacing or ())
+        found = measure(
+            labels,
+            spacing,
+            pixels,
+            region=None if region is None else part(region),
+            clean_up=steps,
+            without_objects=(*without_objects, *(counting.without_objects if counting else ())),
+            zero=zero,
+            objects=numbers,
+            stretch=stretch,
+        )
+        plain = Report(file, found.classes, found.objects, unit, legend, channels).at_frame(
+            index, len(planes), interval
+        )
+        own = regions and replace(regions, labels=part(regions.labels))
+        return reported(plain, found, measures, pixels, own, stretch)
+
+    frames = [frame(index, chosen) for index, chosen in enumerate(planes.tolist())]
+    return MeasuredMask([report for _, report in frames], [found for found, _ in frames], planes, mask.shape)
+
+
+def reported(
+    plain: Report,
+    found: Measurements,
+    measures: Measures,
+    pixels: Array | None = None,
+    regions: NamedRegions | None = None,
+    stretch: Stretch | None = None,
+) -> tuple[Measurements, Report]:
+    """Return the objects that count, and their `plain` report with all that `measures` and `regions` add."""
+    labels, size = regions.labels if regions else None, converted(1.0, plain.unit, "mm")
+    found, details = detailed(
+        found, measures, pixels, plain.channel_endings, regions=labels, millimetres=size, stretch=stretch
+    )
+    names = regions.names if regions else None
+    report = replace(plain, classes=found.classes, objects=found.objects, details=details, region_names=names)
+    if not measures.markers:
+        return found, report
+    flags = {marker.name + POSITIVE: _positives(report, marker) for marker in measures.markers}
+    details, kinds = replace(details, columns={**details.columns, **flags}), _kinds(measures.markers, flags.values())
+    return found, replace(report, details=details, markers=tuple(flags), kinds=kinds)
+
+
+def _positives(report: Report, marker: Marker) -> Flags:
+    same = report.in_unit(marker.unit) if marker.unit and length_power(marker.column) else report
+    if same is None:
+        raise InputError(
+            f"The threshold of {marker.name} is in {marker.unit}, but {report.file} is measured in {report.unit}. "
+            "Set the threshold again."
+        )
+    columns = {name: values for name, values in same.object_columns().items() if values.dtype.kind in "iuf"}
+    if marker.column not in columns:
+        raise InputError(
+            f"The marker {marker.name} needs the column {marker.column}, which {report.file} lacks. "
+            f"Its columns are {', '.join(columns)}."
+        )
+    return columns[marker.column] >= marker.threshold
+
+
+def _kinds(markers: Sequence[Marker], flags: Iterable[Flags]) -> Kinds:
+    """There is a kind for each way of being positive or negative for every marker."""
+    codes = range(2 ** len(markers))
+    names = {c + 1: " ".join(each.name + "−+"[c >> at & 1] for at, each in enumerate(markers)) for c in codes}
+    colours = {code + 1: class_colour(code) if code else NEGATIVE_COLOUR for code in codes}
+    return Kinds(1 + np.sum([each << at for at, each in enumerate(flags)], axis=0), Legend(names, colours))
+
+
+def _rescaled(details: Details, factor: float, dimensions: int) -> Details:
+    def scaled(columns: Mapping[str, Array]) -> dict[str, Array]:
+        return {name: values * factor if length_power(name) else values for name, values in columns.items()}
+
+    thickness = None if details.thickness is None else details.thickness * (1, factor, 1)
+    regions = details.regions and replace(details.regions, areas=details.regions.areas * factor**dimensions)
+    return Details(scaled(details.columns), scaled(details.figures), thickness, regions)
+
+
+def _face_names(bits: int) -> str:
+    return " ".join(name for at, name in enumerate(FACES) if bits >> at & 1)
 
 
 def spacing_of(pixel_size: PixelSize | None, solid: bool = False) -> tuple[tuple[float, ...] | None, str]:
@@ -205,5 +316,5 @@ def _named(numbers: Array, name: Callable[[int], str]) -> Array:
     return np.array([name(number) for number in distinct.tolist()], object)[rows]
 
 
-def _read_planes(image: Image, planes: int | list[int]) -> Array:
+def read_planes(image: Image, planes: int | list[int]) -> Array:
     return image.read(plane=planes) if isinstance(planes, int) else np.stack([image.read(plane=at) for at in planes])

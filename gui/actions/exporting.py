@@ -55,6 +55,8 @@ def install(window: Window) -> None:
     add = partial(menus.add, others, enabled=ready)
     tip = "Save the class and object tables, the size histogram and an image of the object numbers in a folder"
     add("Export measurements…", "Ctrl+Alt+E", tip, partial(_tables, window), icon="export")
+    tip = "Save a label image with a number for each object and 0 between them, as Cellpose and StarDist do"
+    add("Export objects…", "Ctrl+Alt+N", tip, partial(_objects, window))
     tip = "Save one black-and-white image for each class"
     add("Export a mask per class…", "Ctrl+Shift+M", tip, partial(_class_masks, window))
     tip = "Save the posterior maps as a float TIFF with one channel for each class"
@@ -73,7 +75,7 @@ def install(window: Window) -> None:
     add("Export outlines for ImageJ…", "Ctrl+Alt+J", tip, partial(_outlines, window, "imagej"))
     add(
         "Export classified objects…", "Ctrl+Alt+K", "Save an image whose values are the classified objects' kinds",
-        partial(_kinds, window), enabled=lambda: ready() and any(entry.examples for entry in session.project.images),
+        partial(_kinds, window), enabled=lambda: ready() and session.project.has_kinds,
     )  # fmt: skip
     add(
         "Export strokes…", "Ctrl+Shift+K", "Save what you painted as a label image", partial(_strokes, window),
@@ -176,6 +178,11 @@ def _mask(window: Window) -> None:
         export_result(window, path, lambda exports: exports.mask(path))
 
 
+def _objects(window: Window) -> None:
+    if path := choose_target(window, "objects", TIFF | ZARR):
+        export_result(window, path, lambda exports: exports.objects(path))
+
+
 def _kinds(window: Window) -> None:
     if path := choose_target(window, "kinds", _mask_kinds(window)):
         export_result(window, path, lambda exports: exports.kinds(path))
@@ -232,7 +239,8 @@ def _outlines(window: Window, reader: Literal["qupath", "map", "imagej"]) -> Non
 def _tables(window: Window) -> None:
     entry, image = window.session.entry, window.session.image
     folder = folder_for_export(window, "Choose a folder for the measurements")
-    agreed = entry and folder and dialogs.may_replace(window, table_paths(folder, entry.stem))
+    measures = window.session.project.measures
+    agreed = entry and folder and dialogs.may_replace(window, table_paths(folder, entry.stem, measures))
     if folder and agreed and _still_shows(window, image):
         export_result(window, folder, lambda exports: exports.tables(folder))
 

@@ -26,7 +26,9 @@ from treebrush.resources.samples import SAMPLES
 MODEL_KINDS = {"Models": (".tbmodel",)}
 BRIGHTNESS_TIP = "Give each image the brightness and contrast of the painted ones, for a series whose exposure drifts"
 RESULTS_FOLDER = "treebrush-results"
-IGNORED = "A saved model ignores touch-ups, accepted areas and measured regions. The project's own model keeps them."
+IGNORED = (
+    "A saved model ignores touch-ups, accepted areas, object edits and regions. The project's own model keeps them."
+)
 FORMATS = {
     "As suits each image": None,
     "PNG": "png",
@@ -64,6 +66,7 @@ class BatchForm(QWidget):
             self.format.addItem(name, kind)
         self.format.activated.connect(self.changed)
         self.posteriors = self._checkbox("Write probabilities too", "Also write each image's posterior maps")
+        self.objects = self._checkbox("Write objects too", "Also write a label image of each image's objects")
         self.stack = self._checkbox(
             "The folder is one stack", "Take a folder of numbered slices or frames as one image"
         )
@@ -98,9 +101,8 @@ class BatchForm(QWidget):
         rows.addRow(label(), self.left_out)
         rows.addRow(label("Pixel size"), self._scale_box)
         rows.addRow(label("Results"), row(self.folder, buttons[5]))
-        rows.addRow(
-            label("Masks"), row(self.format, self.posteriors, self.brightness, self.exclusion, None, spacing=16)
-        )
+        rows.addRow(label("Masks"), row(self.format, self.brightness, self.exclusion, None, spacing=16))
+        rows.addRow(label(), row(self.posteriors, self.objects, None, spacing=16))
         for text in (self.scale, self.left_out):
             text.setIndent(2)
 
@@ -116,6 +118,7 @@ class BatchForm(QWidget):
             return None
         options = {
             "posteriors": self.posteriors.isChecked(),
+            "objects": self.objects.isChecked(),
             "match_brightness": self.brightness.isChecked(),
             "format": self.format.currentData(),
             "exclusion": None if self.exclusion.isHidden() else self.exclusion.isChecked(),

@@ -139,15 +139,17 @@ class ResultLayer(Layer):
         """Render again if something other than the result has changed that a view shows."""
         session, entry = self.session, self.session.entry
         extras = entry and (session.truth, Finish.of(session.project, entry), session.analysis.findings)
-        if extras != self._extras:
-            self._extras = extras
+        if (extras, session.analysis.background) != self._extras:
+            self._extras = extras, session.analysis.background
             self._refresh()
 
     def _refresh(self) -> None:
         session, camera = self.session, self.canvas.camera
         if result := session.results.latest:
             work = session.project, session.current_class, session.truth, session.analysis.findings
-            given = ViewInput(result, camera.view, camera.magnification, camera.density, *work)
+            given = ViewInput(
+                result, camera.view, camera.magnification, camera.density, *work, session.analysis.background
+            )
             self._executor.submit(partial(_render, self.canvas.view, given, self._memo))
         else:
             self._executor.cancel()

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from treebrush.algorithms.data.arrays import Array, Flags
@@ -16,6 +17,7 @@ from treebrush.gui.canvas.lines import CELL_WIDTH, MARK_RADIUS, edges, enlarged,
 from treebrush.gui.canvas.picture import Picture
 from treebrush.gui.state.analysis import Findings
 
+MOST_NAMES = 50
 STRIPE_PITCH = 7  # in lines
 # Premultiplied 0xAARRGGBB.
 WHITE, BLACK, VEIL, STRIPE, GLOW = map(np.uint32, (0xFFFFFFFF, 0xD0000000, 0x8C000000, 0xC0808080, 0x50505050))
@@ -111,17 +113,59 @@ def draw_changes(camera: Camera, changed: Flags, region: Region) -> Array:
 
 
 def draw_objects(camera: Camera, findings: Findings, plane: int, selection: int) -> Array:
-    """The cuts between split objects, and the picked object."""
+    """The cuts between touching objects, and the picked object."""
     on_screen = partial(enlarged, region=camera.view, magnification=camera.magnification)
     place = (plane - findings.analysis.planes.start, *camera.view.slices)
     numbers = on_screen(findings.numbers[place])
     pixels = np.zeros(numbers.shape, np.uint32)
-    if findings.project.clean_up.split:
-        pixels[edges(numbers, camera.density) & ~edges(on_screen(findings.mask[place]), camera.density)] = BLACK
+    classes = np.append(0, findings.analysis.report.objects.classes).take(numbers)
+    pixels[edges(numbers, camera.density) & ~edges(classes, camera.density)] = BLACK
     if selection:
         pixels[numbers == selection] = GLOW
         _outline(pixels, numbers == selection, camera)
     return pixels
+
+
+def draw_named_regions(camera: Camera, regions: Strokes) -> Array:
+    return edges(enlarged(regions.read(camera.view), camera.view, camera.magnification), camera.density) * WHITE
+
+
+class RegionNames(Layer):
+    """Each named region's name, at one of its first pixels."""
+
+    def __init__(self, canvas: Canvas) -> None:
+        super().__init__(canvas)
+        self._regions: Strokes | None = None
+        self._places: dict[int, tuple[int, int]] = {}
+        self._executor = self.session.tasks.executor(self._take)
+        canvas.layers.append(self)
+
+    def refresh(self) -> None:
+        if (regions := self.session.entry.regions if self.session.entry else None) is not self._regions:
+            self._regions = regions
+            self._executor.submit(partial(_first_pixels, regions))
+
+    def draw(self, painter: QPainter, pane: int) -> None:
+        for number, name in enumerate(self.session.entry.region_names[:MOST_NAMES] if self.session.entry else (), 1):
+            if place := self._places.get(number):
+                box = QRectF(painter.fontMetrics().boundingRect(name).adjusted(-4, -1, 4, 1))
+                box.moveTopLeft(self.canvas.camera.to_pane(place))
+                painter.fillRect(box, QColor(0, 0, 0, 170))
+                painter.setPen(QColor("white"))
+                painter.drawText(box, Qt.AlignmentFlag.AlignCenter, name)
+
+    def _take(self, places: dict[int, tuple[int, int]]) -> None:
+        self._places = places
+        self.canvas.update()
+
+
+def _first_pixels(regions: Strokes | None) -> dict[int, tuple[int, int]]:
+    places: dict[int, tuple[int, int]] = {}
+    for (top, left), tile in sorted(regions.tiles.items()) if regions else ():
+        for number in tile.counts.keys() - places.keys():
+            row, column = np.argwhere(tile.labels == number)[0].tolist()
+            places[number] = top + row, left + column
+    return places
 
 
 class ExampleLayer(Layer):

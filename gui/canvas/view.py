@@ -27,10 +27,25 @@ class ViewInput:
     current_class: int
     truth: Strokes | None
     findings: Findings | None
+    background: int = 0  # a class, or 0
 
     @cached_property
     def colours(self) -> Array:
         return colour_table(self.project.classes)
+
+    @cached_property
+    def tints(self) -> Array:
+        """The colours that cover the image: the background has none."""
+        return colour_table(each for each in self.project.classes if each.number != self.background)
+
+    @property
+    def place_in_findings(self) -> tuple[int, slice, slice] | None:
+        """Where `region` lies in the arrays of the findings, if those are about this plane."""
+        findings, request = self.findings, self.result.request
+        if not (findings and request.plane in findings.analysis.planes):
+            return None
+        at = request.plane - findings.analysis.planes.start
+        return (at, *self.region.slices) if findings.mask.shape[1:] == request.image.shape else None
 
     @cached_property
     def _cells(self) -> Region:

@@ -15,7 +15,7 @@ LARGEST_SIZE = 10**9
 STEPS = {
     "drop": ("Remove\nsmall", "Remove this class's small objects"),
     "fill": ("Fill\nholes", "Fill this class's holes"),
-    "split": ("Split\ntouching", "Count this class's touching objects apart"),
+    "split": ("Cut at\nnecks", "Cut this class's objects at every neck, by their shape alone, in place of Apart"),
 }
 
 

@@ -37,7 +37,8 @@ class LivePanel(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         self.live.refresh()
-        self.show_findings(self.live.findings)
+        self._shown = self.live.findings
+        self.show_findings(self._shown)
         self._follow()
 
     def _follow(self) -> None:

@@ -4,13 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 from PySide6.QtCore import QRectF, QSignalBlocker, Qt
-from PySide6.QtWidgets import QComboBox, QPushButton
+from PySide6.QtGui import QHideEvent
+from PySide6.QtWidgets import QComboBox, QDockWidget, QPushButton, QTabWidget, QWidget
 
 from treebrush.algorithms.objects.statistics import size_histogram
+from treebrush.formats.legend import Legend
 from treebrush.formats.units import area_unit
 from treebrush.gui.canvas.marks import DrawnLayer, draw_objects
 from treebrush.gui.panels.clean_up import CleanUpBox
+from treebrush.gui.panels.counting import CountingBox
 from treebrush.gui.panels.live_panel import LivePanel
+from treebrush.gui.panels.measures import MeasuresBox
 from treebrush.gui.panels.pixel_size import PixelSizeBox
 from treebrush.gui.state.analysis import Findings
 from treebrush.gui.tools.picking import Pick
@@ -27,11 +31,12 @@ from treebrush.gui.widgets.controls import (
     row,
     swatch,
 )
-from treebrush.gui.widgets.object_table import POWERS, ObjectTableView, number_text
+from treebrush.gui.widgets.object_table import ObjectTableView, number_text
 from treebrush.gui.widgets.short_list import ShortList
-from treebrush.gui.window import Window
+from treebrush.gui.window import Area, Window
 
 LEAST_ON_SCREEN = 16  # pixels across an object that a row shows
+TABLES_HEIGHT = 190
 
 
 def install(window: Window) -> None:
@@ -47,7 +52,7 @@ def install(window: Window) -> None:
     )
 
     def copy() -> None:
-        count = panel.table.copy_rows() if panel.table.isVisible() else 0
+        count = sum(table.copy_rows() for table in (panel.table, panel.figures) if table.isVisible())
         done = f"Copied {count:,} row{'s' * (count > 1)}, for a spreadsheet"
         session.message.emit(done if count else "Select rows in the Measure tab's table first")
 
@@ -56,7 +61,7 @@ def install(window: Window) -> None:
 
     def objects() -> tuple[object, ...]:
         findings = live.findings
-        wanted = findings and panel.isVisible() and (live.selection or findings.project.clean_up.split)
+        wanted = findings and panel.isVisible()
         return (findings, session.plane, live.selection) if wanted else ()
 
     layer = DrawnLayer(canvas, objects, draw_objects)
@@ -80,27 +85,41 @@ class MeasurePanel(LivePanel):
             self.session.tasks, "Size histogram", "How many objects have each equivalent diameter", 92
         )
         self.table = ObjectTableView()
+        self.figures = ObjectTableView("Figures", "Each class's count, density and sizes, and the same in each region")
+        self.counting, self.measures = CountingBox(self.session), MeasuresBox(self.session)
+        self.tables = _tables_below(window, {"Objects": self.table, "Classes and regions": self.figures})
         self.table.chosen.connect(self._show_object)
         self.live.selected.connect(self._mark)
+        self.tables.visibilityChanged.connect(self._hide_if_idle)
         named = [action_button(actions[name], with_text=True) for name in ("Exclude", "Region", "Touch up")]
-        tools = row(*named, None, spacing=0)
+        more = [action_button(actions[name], with_text=True) for name in ("Edit objects", "Count in regions")]
+        tools = column(row(*named, None, spacing=0), row(*more, None, spacing=0), spacing=0)
         export = described(QPushButton("Export…"), "Export measurements", "Save this image's tables, for a spreadsheet")
         export.clicked.connect(actions["Export measurements"].trigger)
         every = described(QPushButton("Measure all images…"), "Measure all images", "Run a batch, into one table")
         every.clicked.connect(actions["Batch"].trigger)
         objects = row(self.filter, action_button(actions["Pick"], True), spacing=2)
         objects.setStretch(0, 1)
-        results = column(self.classes, row(export, every), objects, self.caption, self.histogram, self.table, spacing=4)
-        results.setStretchFactor(self.table, 1)
+        results = column(self.classes, row(export, every), objects, self.caption, self.histogram, spacing=4)
         self.results = holder(results)
         clean_up = folded(
             "Clean up objects", "Remove small objects, fill holes and split touching objects", self.clean_up
         )
-        layout = column(
-            self.pixel_size, tools, clean_up, self.note, self.whole, self.results, None, margin=10, spacing=4
+        counting = folded("Background and objects", "Which classes form objects, and how", self.counting)
+        measures = folded("Columns and markers", "Measure more, and count positive objects", self.measures)
+        folds = column(counting, clean_up, measures, spacing=0)
+        self.setLayout(
+            column(self.pixel_size, tools, folds, self.note, self.whole, self.results, None, margin=10, spacing=4)
         )
-        layout.setStretchFactor(self.results, 1)
-        self.setLayout(layout)
+
+    def _hide_if_idle(self, shown: bool) -> None:
+        """The window restores its last layout, in which the tables may have been in sight."""
+        if shown and not self._shown:
+            self.tables.hide()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        if not event.spontaneous():
+            self.tables.hide()
 
     def show_state(self) -> None:
         super().show_state()
@@ -112,11 +131,12 @@ class MeasurePanel(LivePanel):
 
     def show_findings(self, findings: Findings | None) -> None:
         self.results.setVisible(findings is not None)
+        self.tables.setVisible(findings is not None)
         if findings is None:
             return
         report = findings.analysis.report
         table, legend, size = report.classes, report.legend, report.size_name
-        factor, unit = area_unit(table.areas.sum(), report.unit) if size == "area" else (1, report.unit + POWERS[size])
+        factor, unit = area_unit(table.areas.sum(), report.unit) if size == "area" else (1, f"{report.unit}³")
         self.classes.setHeaderLabels(["Class", unit, "Share", "Objects"])
         found = zip(
             table.numbers.tolist(), zip(table.areas * factor, table.fractions, table.objects, strict=True), strict=True
@@ -135,9 +155,11 @@ class MeasurePanel(LivePanel):
                     for each in (item, self.classes.headerItem()):
                         each.setTextAlignment(index, side | Qt.AlignmentFlag.AlignVCenter)
                 self.filter.addItem(swatch(legend.colour(number)), legend.name(number), number)
-            for kind in findings.project.kinds if report.kinds else ():
-                self.filter.addItem(swatch(kind.colour), kind.name, -kind.number)  # negative, so as to equal no class
+            kinds = report.kinds.legend if report.kinds else Legend()
+            for kind, name in kinds.names.items():
+                self.filter.addItem(swatch(kinds.colour(kind)), name, -kind)  # negative, so as to equal no class
             self.filter.setCurrentIndex(max(0, self.filter.findData(chosen)))
+        self.figures.show_objects(findings.figures, np.arange(len(findings.figures.get("class", ()))), report.unit)
         self._show_objects()
 
     def _show_objects(self) -> None:
@@ -177,6 +199,24 @@ class MeasurePanel(LivePanel):
             reach = camera.height / zoom / 2, camera.width / zoom / 2
             y, x = map(_keeping_pane_full, framed.centre, camera.shape, reach)
             self._canvas.look_through(replace(framed, zoom=zoom, centre=(y, x)))
+
+
+def _tables_below(window: Window, tables: dict[str, QWidget]) -> QDockWidget:
+    """Return a dock under the canvas, whose edge the user can drag. The side panels keep their full height."""
+    tabs, dock = QTabWidget(), QDockWidget("Tables", window)
+    tabs.setAccessibleName("Tables")
+    for title, table in tables.items():
+        tabs.addTab(table, title)
+    dock.setObjectName("Tables")
+    dock.setFeatures(QDockWidget.DockWidgetFeature.NoDockWidgetFeatures)
+    dock.setTitleBarWidget(QWidget())
+    dock.setWidget(tabs)
+    window.setCorner(Qt.Corner.BottomLeftCorner, Area.LeftDockWidgetArea)
+    window.setCorner(Qt.Corner.BottomRightCorner, Area.RightDockWidgetArea)
+    window.addDockWidget(Area.BottomDockWidgetArea, dock)
+    window.resizeDocks([dock], [TABLES_HEIGHT], Qt.Orientation.Vertical)
+    dock.hide()
+    return dock
 
 
 def _keeping_pane_full(centre: float, length: int, reach: float) -> float:

@@ -39,7 +39,7 @@ def install(window: Window) -> None:
     live, canvas, session = window.session.analysis, window.canvas, window.session
     tool, view, dots = ExampleTool(canvas), KindsView(), ExampleLayer(canvas)
     clicking = window.add_tool(tool, in_toolbar=False)
-    showing = window.add_view(view, enabled=lambda: session.project.kinds)
+    showing = window.add_view(view, enabled=lambda: session.project.kinds or session.project.measures.markers)
     panel = SortPanel(window, tool)
     window.add_tab("Classify", "Classify objects into kinds, from a few examples", panel)
     tip = "Classify objects into kinds, such as needles and globules, by a few examples"

@@ -31,6 +31,7 @@ class Findings:
     mask: Labels  # finished, (planes, H, W), whatever region is measured
     numbers: Array  # the same shape; each pixel's object
     columns: dict[str, Array]
+    figures: dict[str, Array]  # of the classes and regions, by column
     sorting_problem: str
     gathered: RawMask | None  # if every plane and tile had to be segmented for this
 
@@ -52,12 +53,21 @@ class LiveAnalysis:
         self._objects: object = None  # what of that decides which objects there are
         self._gathering: Job | None = None
         self._executor = tasks.executor(self._take)
+        self._recognised: int | None = None  # the background
+        self._glanced: Result | None = None
+        self._recogniser = tasks.executor(self._take_background)
         self._analyser = cache(partial(_new_analyser, workbench))  # only the executor calls it
         results.changed.connect(self.refresh)
 
     @property
     def current(self) -> bool:
         return bool(self.findings and self._snapshot and self.findings.project == self._snapshot.project)
+
+    @property
+    def background(self) -> int:
+        """The class that is chosen or was last recognised, or 0."""
+        chosen = self._snapshot.project.counting.background if self._snapshot else 0
+        return (self._recognised or 0) if chosen is None else chosen
 
     def select(self, number: int) -> None:
         if number != self.selection:
@@ -78,6 +88,7 @@ class LiveAnalysis:
     def reset(self) -> None:
         """Forget every mask and measurement, as the files may hold other pixels now."""
         self._analyser, self.gathered = cache(self._analyser.__wrapped__), None
+        self._recognised = None
         self.follow(None)
 
     def refresh(self) -> None:
@@ -85,8 +96,12 @@ class LiveAnalysis:
         now, result = self._snapshot, self._results.final
         if not (now and now.answerable) or self._results.refusal:
             self._clear()
+            self._recogniser.cancel()
+            if now:
+                self._take_background(None)
         elif not any(watcher() for watcher in self.watchers):
             self._withdraw()
+            self._glance(now, result)
         elif now.project != self._asked:
             # Describing many objects takes a while, so a further click lets that finish.
             objects = _without_kinds(now.project), any(entry.examples for entry in now.project.images)
@@ -116,6 +131,18 @@ class LiveAnalysis:
             self.refresh()
         self.changed.emit()
 
+    def _glance(self, now: Snapshot, result: Result | None) -> None:
+        """Recognise the background without measuring. Any other plane than the most painted is only a first guess."""
+        if result and result is not self._glanced and not self._paused and now.project.counting.background is None:
+            if self._recognised is None or (not result.tiled and now.project.most_painted == (now.entry, now.plane)):
+                self._recogniser.submit(partial(_recognise, result))
+            self._glanced = result
+
+    def _take_background(self, number: int | None) -> None:
+        before, self._recognised = self._recognised, number
+        if before != number:
+            self.changed.emit()
+
     def _cleans_volume(self) -> bool:
         """The canvas can show a volume's clean-up only once all of the volume is measured."""
         now = self._snapshot
@@ -133,8 +160,12 @@ class LiveAnalysis:
     def _take(self, outcome: Findings | InputError | None) -> None:
         if isinstance(outcome, Findings):
             self.gathered = outcome.gathered or self.gathered
+            if outcome.project.counting.background is None:
+                self._recognised = outcome.analysis.background
             self._show(outcome)
         else:
+            if self._snapshot:
+                self._glance(self._snapshot, self._results.final)
             self._show(None, str(outcome or ""), needs_whole_mask=outcome is None)
 
     def _show(self, findings: Findings | None, problem: str = "", needs_whole_mask: bool = False) -> None:
@@ -158,6 +189,12 @@ def _new_analyser(workbench: WorkbenchProxy) -> "Analyser":
     return Analyser(Masks(workbench))
 
 
+def _recognise(result: Result) -> int:
+    from treebrush.algorithms.objects.background import recognise_background
+
+    return recognise_background(result.segmentation.mask)
+
+
 def _analyse(
     get_analyser: Callable[[], "Analyser"], now: Snapshot, result: Result, gathered: RawMask | None
 ) -> Findings | InputError | None:
@@ -178,7 +215,9 @@ def _analyse(
         problem = explain(error)
     mask, numbers = (each.reshape(-1, *image.shape) for each in (mask, analysis.measurements.number_image))
     whole = masks.gathered if masks.holds(project, entry) else None
-    return Findings(project, analysis, mask, numbers, analysis.report.object_columns(), problem, whole)
+    return Findings(
+        project, analysis, mask, numbers, analysis.report.object_columns(), analysis.figures, problem, whole
+    )
 
 
 def _without_kinds(project: Project) -> Project:

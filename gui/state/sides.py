@@ -8,9 +8,10 @@ from operator import methodcaller
 
 import numpy as np
 
-from treebrush.algorithms.data.arrays import Labels
+from treebrush.algorithms.data.arrays import Array, Labels
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.data.section import Section
+from treebrush.algorithms.objects.certainty import certainty_of
 from treebrush.formats.image import Image
 from treebrush.gui.events import Emitter
 from treebrush.gui.requests import Request
@@ -112,11 +113,11 @@ class SideResults:
         self._previews = previews
         self.changed.emit()
 
-    def _take_slices(self, run: object, request: Request, done: Labels) -> None:
+    def _take_slices(self, run: object, request: Request, done: tuple[Labels, Array]) -> None:
         if run is self._run:
-            self._exact = done
-            if len(done) == request.image.planes and not request.as_batch:  # so measuring need not segment it again
-                self._analysis.take_gathered(RawMask(raw_inputs(request.project), request.entry.id, done))
+            self._exact = done[0]
+            if len(done[0]) == request.image.planes and not request.as_batch:  # so measuring need not segment it again
+                self._analysis.take_gathered(RawMask(raw_inputs(request.project), request.entry.id, *done))
             self.changed.emit()
 
 
@@ -135,10 +136,12 @@ def _preview(worker: Worker, request: Request, sections: Sequence[Section]) -> d
         return {}
 
 
-def _segment(worker: Worker, request: Request, planes: range, tell: Callable[[Labels], None]) -> None:
-    """Segment the slices in order, and `tell` all that are done after each."""
+def _segment(worker: Worker, request: Request, planes: range, tell: Callable[[tuple[Labels, Array]], None]) -> None:
+    """Segment the slices in order, and `tell` the masks and certainty so far after each."""
     project, entry = request.project, request.entry
     masks = np.zeros((len(planes), *request.image.shape), np.min_scalar_type(max(project.painted)))
+    certainty = np.zeros(masks.shape, np.uint8)
     for index, plane in enumerate(planes):
-        masks[index] = worker.call(methodcaller("final", project, entry, plane, None, request.as_batch)).mask
-        tell(masks[: index + 1])
+        result = worker.call(methodcaller("final", project, entry, plane, None, request.as_batch))
+        masks[index], certainty[index] = result.mask, certainty_of(result.posteriors)
+        tell((masks[: index + 1], certainty))

@@ -10,10 +10,10 @@ from treebrush.gui.canvas.view import View, ViewInput
 
 class MaskView(View):
     name, key = "Mask", "M"
-    tip = "Each pixel in its class's colour"
+    tip = "Each pixel in its class's colour. The background is left bare"
 
     def render(self, given: ViewInput) -> list[Picture]:
-        return [given.picture(given.colours.take(given.crop(given.result.segmentation.mask)))]
+        return [given.picture(given.tints.take(given.crop(given.result.segmentation.mask)))]
 
 
 class OutlineView(View):
@@ -48,4 +48,4 @@ class ComparisonView(View):
         result = given.result.segmentation
         mask = given.crop(result.mask)
         independent = np.asarray(result.classes).take(given.crop(result.independent).argmax(axis=2)) * (mask > 0)
-        return [given.picture(given.colours.take(labels)) for labels in (independent, mask)]
+        return [given.picture(given.tints.take(labels)) for labels in (independent, mask)]

@@ -5,6 +5,7 @@ import numpy as np
 from treebrush.gui.canvas.lines import edges, enlarged
 from treebrush.gui.canvas.picture import Picture, colour_table
 from treebrush.gui.canvas.view import View, ViewInput
+from treebrush.project.project import PaintClass
 
 WHITE = np.uint32(0xFFFFFFFF)
 
@@ -15,20 +16,14 @@ class KindsView(View):
     opacity = 0.6
 
     def render(self, given: ViewInput) -> list[Picture]:
-        findings, region, plane = given.findings, given.region, given.result.request.plane
-        if not (
-            findings
-            and plane in findings.analysis.planes
-            and findings.mask.shape[1:] == given.result.request.image.shape
-        ):
+        if not (findings := given.findings) or (place := given.place_in_findings) is None:
             return []
         kinds = findings.analysis.report.kinds
-        numbers = enlarged(
-            findings.numbers[plane - findings.analysis.planes.start][region.slices], region, given.magnification
-        )
+        numbers = enlarged(findings.numbers[place], given.region, given.magnification)
         if kinds is None:
             return [given.picture(edges(numbers, given.density) * WHITE)]
-        colours = colour_table(findings.project.kinds).take(np.append(0, kinds.numbers))
+        table = colour_table(PaintClass(number, "", colour) for number, colour in kinds.legend.colours.items())
+        colours = table.take(np.append(0, kinds.numbers))
         pixels = colours.take(numbers)
         pixels[edges(numbers, given.density) & (pixels == 0)] = WHITE
         return [given.picture(pixels)]

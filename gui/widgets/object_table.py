@@ -17,6 +17,7 @@ from PySide6.QtCore import (
 from PySide6.QtWidgets import QAbstractButton, QApplication, QHeaderView, QTableView
 
 from treebrush.algorithms.data.arrays import Array
+from treebrush.formats.tables.columns import unit_text
 from treebrush.formats.tables.csv_file import pasted_table
 from treebrush.gui.widgets.controls import described, plain_tip
 
@@ -26,9 +27,13 @@ Select = QItemSelectionModel.SelectionFlag
 ROOT = QModelIndex()
 LEAST_HEIGHT = 110
 NAMED = {"class_name": "class", "kind_name": "kind"}  # shown instead of these numbers, and sorted by them
-TITLES = {"class_name": "Class", "kind_name": "Kind", "equivalent_diameter": "Diameter"}
-POWERS = {"area": "²", "surface": "²", "volume": "³"}
-LENGTHS = ("equivalent_diameter", "perimeter", "major_axis", "middle_axis", "minor_axis", "centroid")
+TITLES = {
+    "class_name": "Class",
+    "kind_name": "Kind",
+    "equivalent_diameter": "Diameter",
+    "grain_size_by_count": "G by count",
+    "grain_size_by_intercepts": "G by intercepts",
+}
 PADDING = 16
 THIN_SPACE = "\u202f"  # between thousands: in many languages 9,054 is about nine
 
@@ -40,10 +45,15 @@ def number_text(value: float) -> str:
     return f"{value:,.0f}".replace(",", THIN_SPACE) if 1000 <= abs(value) < 1e12 else f"{value + 0.0:.4g}"
 
 
+def title_of(name: str) -> str:
+    words = name.replace("_", " ").replace("percent positive", "% positive")
+    return TITLES.get(name, words[0].upper() + words[1:])
+
+
 def _widest(name: str, values: Array) -> list[str]:
     """Texts that are at least as wide as any of a column's cells, short of a long name."""
-    if name in NAMED:
-        return ["Class name"]
+    if values.dtype == object:
+        return ["Class name" if name in NAMED else "A longer name"]
     sizes = np.abs(values.astype(float))
     if not len(sizes := sizes[(sizes > 0) & np.isfinite(sizes)]):
         return []
@@ -60,11 +70,12 @@ class ObjectModel(QAbstractTableModel):
         self.columns: Mapping[str, Array] = {}
         self.names: list[str] = []
         self.rows: Array = np.empty(0, int)  # of the object table, in the order shown
-        self._unit = ""
+        self._unit, self._dimensions = "", 2
 
     def show(self, columns: Mapping[str, Array], rows: Array, unit: str) -> None:
         self.beginResetModel()
         self.columns, self.rows, self._unit = columns, rows, unit
+        self._dimensions = 3 if "volume_fraction" in columns else 2
         self.names = [name for name in columns if name not in NAMED.values()]
         self.endResetModel()
 
@@ -72,7 +83,8 @@ class ObjectModel(QAbstractTableModel):
         if name in self.columns:
             self.beginResetModel()
             rows = np.sort(self.rows)
-            keys = self.columns[NAMED.get(name, name)][rows].astype(float)
+            keys = self.columns[NAMED.get(name, name)][rows]
+            keys = (np.unique(keys, return_inverse=True)[1] if keys.dtype == object else keys).astype(float)
             self.rows = rows[np.argsort(-keys if descending else keys, kind="stable")]
             self.endResetModel()
 
@@ -85,10 +97,11 @@ class ObjectModel(QAbstractTableModel):
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
         if not index.isValid():
             return None
+        is_text = self.columns[self.names[index.column()]].dtype == object
         if role == Role.TextAlignmentRole:
-            side = Qt.AlignmentFlag.AlignLeft if self.names[index.column()] in NAMED else Qt.AlignmentFlag.AlignRight
+            side = Qt.AlignmentFlag.AlignLeft if is_text else Qt.AlignmentFlag.AlignRight
             return side | Qt.AlignmentFlag.AlignVCenter
-        if role == Role.ToolTipRole and self.names[index.column()] in NAMED:  # a long name is cut short
+        if role == Role.ToolTipRole and is_text:  # a long name is cut short
             return plain_tip(self.data(index))
         if role != Role.DisplayRole:
             return None
@@ -109,15 +122,13 @@ class ObjectModel(QAbstractTableModel):
 
     def heading(self, name: str) -> tuple[str, str]:
         """A column's title and unit."""
-        words = name.replace("_", " ")
-        unit = f"{self._unit}{POWERS.get(name, '')}" if name in POWERS or name.startswith(LENGTHS) else ""
-        return TITLES.get(name, words[0].upper() + words[1:]), "degrees" if name in ("orientation", "tilt") else unit
+        return title_of(name), unit_text(name, self._unit, self._dimensions)
 
 
 class ObjectTableView(QTableView):
     chosen = Signal(int)  # an object's number; by the user, never by `mark`
 
-    def __init__(self) -> None:
+    def __init__(self, name: str = "Objects", tip: str = "Click a row to see its object, or a heading to sort") -> None:
         super().__init__()
         self.objects = ObjectModel()
         self._order = "object", False
@@ -125,11 +136,7 @@ class ObjectTableView(QTableView):
         self._titles: list[str] = []
         self.setModel(self.objects)
         self.objects.setParent(self)
-        described(
-            self,
-            "Objects",
-            "Click a row to see its object, or a heading to sort. Edit > Copy objects takes the selected rows",
-        )
+        described(self, name, f"{tip}. Edit > Copy objects takes the selected rows")
         for corner in self.findChildren(QAbstractButton):
             described(corner, "Corner", "The table's corner")
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)

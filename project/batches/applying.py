@@ -16,6 +16,7 @@ from treebrush.algorithms.data.errors import InputError, how_to_install
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.source import ImageSource
 from treebrush.algorithms.features.brightness import matched
+from treebrush.algorithms.objects.certainty import certainty_of
 from treebrush.algorithms.quality.doubt import uncertainty
 from treebrush.algorithms.segmentation import Evidence, Segmentation
 from treebrush.algorithms.tiles.resampling import restored
@@ -49,6 +50,7 @@ class Options:
     format: Literal["png", "tif", "zarr", "nii.gz", "nrrd"] | None = None  # None follows each input
     exclusion: bool | None = None  # whether the model's excluded region holds; None leaves that to the model
     exclude_captions: bool = False  # the strip at the bottom, where a file states its height
+    objects: bool = False  # whether a label image of each image's objects is written too
 
     def matches(self, saved: SavedModel) -> bool:
         return self.match_brightness or saved.matching == "asked"
@@ -79,6 +81,7 @@ class Application:
         self.source: ImageSource = matched(source, saved.exposure) if matches else source
         self.tiling = Tiling.of(self.source, self.saved.model.colouring, len(self.saved.model.classes))
         self.finish = Finish(self.saved.clean_up.scaled(1 / math.prod(source.zoom)))
+        self.counting = saved.counting.scaled(1 / math.prod(source.zoom))
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -112,13 +115,14 @@ class Application:
             result = blanked(restored(settled.placed(window), source, tile), self.excluded)
             posteriors = result.posteriors.copy() if self.options.posteriors else None
             mask, blank = np.ascontiguousarray(result.mask), _is_blank(source.read(tile, plane))
-            pieces.append(Piece(tile, plane, mask, posteriors, strangeness[plane], blank, _doubt(result)))
+            doubts = _doubt(result), certainty_of(result.posteriors)
+            pieces.append(Piece(tile, plane, mask, posteriors, strangeness[plane], blank, *doubts))
         return pieces
 
     def pieces(self, cluster: Any = None) -> Iterator[Piece]:
         """Every pixel of every plane, once. `cluster` is a client from `connected`."""
         tiles, classes = self.tiling.tiles(), len(self.saved.model.classes)
-        plane_bytes = tiles[0].size * (1 + 4 * classes * self.options.posteriors)
+        plane_bytes = tiles[0].size * (2 + 4 * classes * self.options.posteriors)
         run = int(np.clip(TASK_BYTES // plane_bytes, *PLANES_IN_A_TASK))
         jobs = [(tile, range(*span)) for span in spans(self.source.planes, run) for tile in tiles]
         if len(jobs) == 1 and cluster is None:

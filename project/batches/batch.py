@@ -18,13 +18,14 @@ from treebrush.formats.image import AmbiguousImage, Image, PixelSize
 from treebrush.formats.images import is_folder, suffix_of
 from treebrush.formats.images.suffixes import HDF5_SUFFIXES, MRC_SUFFIXES
 from treebrush.formats.manifest import Draft, locked_manifest
-from treebrush.formats.masks import check_mask_path, check_values_path, voxel_format
+from treebrush.formats.masks import check_mask_path, check_values_path, voxel_format, write_numbers
 from treebrush.formats.model_file import Exclusion, SavedModel
 from treebrush.formats.packing import pack
 from treebrush.formats.reading import MAX_PIECE_PIXELS
+from treebrush.formats.tables.report_names import NUMBERS_ENDING
 from treebrush.formats.units import converted
 from treebrush.project.batches.applying import Application, Options, connected
-from treebrush.project.batches.collecting import ResultCollector
+from treebrush.project.batches.collecting import ResultCollector, has_corrections
 from treebrush.project.batches.describing import Layout
 from treebrush.project.batches.file_names import POSTERIORS_ENDING, RECORD
 from treebrush.project.batches.gathering import gathered_names, names_needed, write_gathered
@@ -124,7 +125,7 @@ class Batch:
         with connected(scheduler) as cluster, locked_manifest(self._folder) as manifest:
             receipts = Receipts(manifest)
             adopt_old_results(receipts)
-            manifest.check(names_needed(len(self)))
+            manifest.check(names_needed(len(self), self._saved.measures))
             stems = receipts.stems([job.entry for job in self._jobs])
             ended: list[tuple[_Job, Outcome]] = []
             for start, stop in spans(len(self), FILES_PER_THREAD * thread_count() if thread_count() > 1 else 1):
@@ -190,13 +191,15 @@ class Batch:
         image = replace(entry.calibrated(image), pixel_size=application.conversion.pixel_size)
         folder, given = receipts.manifest.new_folder(), (application, image, job.label, self._legend)
         collector = ProjectCollector(*given, work, own) if work and own else ResultCollector(*given)
-        paths = (folder / name for name in names)
+        paths = (folder / name for name in names[: 1 + options.posteriors])
         with result_writer(image, self._legend, *paths, learnt=self._saved.legend.names) as put:
             for piece in collector.watch(application.pieces(cluster)):
                 put(piece)
                 if large:
                     yield collector.share_done
-        written = dict.fromkeys(names, "") | dict(Draft.of(folder).checksums)
+        if options.objects and collector.measured:
+            write_numbers(folder / names[-1], collector.measured.number_image(), image)
+        written = dict.fromkeys(names[:1], "") | dict(Draft.of(folder).checksums)
         receipt = Receipt(
             **vars(replace(claim, recipe=recipe, outputs=tuple(written), checksums=tuple(written.values()))),
             parts=tuple(link_to(part, path.parent) for part in image.parts),
@@ -222,14 +225,14 @@ class Batch:
 
     def _recipe(self, job: _Job, claim: Claim, own_work: str) -> str:
         entry = job.entry
-        marks = entry.excluded and pack(Exclusion.of(entry.excluded)), bool(entry.overrides or entry.measured)
+        marks = entry.excluded and pack(Exclusion.of(entry.excluded)), has_corrections(entry)
         scale = entry.pixel_size, entry.frame_interval
         read = job.label, claim.image, source_state(entry.path), sorted(entry.options.items()), scale, marks
         method = self._saved.digest, self._legend, self._version, self._options
         return hashlib.sha256(ascii((method, read, own_work)).encode()).hexdigest()
 
     def _names(self, job: _Job, image: Image, receipts: Receipts) -> list[str]:
-        """Names the mask and the posteriors, and refuses before the work if they or their forerunners may not go."""
+        """Names the results, mask first, and refuses before the work if they or their forerunners may not go."""
         suffix = suffix_of(job.entry.path)
         beyond_png = image.stack_axes or image.shape[0] * image.shape[1] > MAX_PIECE_PIXELS
         as_tiff = suffix not in PNG_INPUTS or beyond_png
@@ -241,6 +244,8 @@ class Batch:
         names = [f"{job.stem}.{kind}"]
         if self._options.posteriors:
             names.append(f"{job.stem}{POSTERIORS_ENDING}.{'tif' if kind == 'png' else kind}")
+        if self._options.objects:
+            names.append(job.stem + NUMBERS_ENDING)
         receipts.manifest.check(dict.fromkeys((*names, *receipts.outputs(job.stem))))
         for name, check in zip(names, (check_mask_path, check_values_path), strict=False):
             check(self._folder / name, like=image)

@@ -4,13 +4,14 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from treebrush.algorithms.data.arrays import Array, Flags, Labels
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.inference.accuracy import Accuracy
-from treebrush.algorithms.objects.measuring import ClassTable
+from treebrush.algorithms.objects.measuring import ClassTable, Measurements
 from treebrush.algorithms.objects.runs import Runs
 from treebrush.algorithms.quality.familiarity import STRANGE_SHARE
 from treebrush.formats.bands import true_colour_bands
@@ -18,16 +19,17 @@ from treebrush.formats.ground import pixel_stretch
 from treebrush.formats.image import Image
 from treebrush.formats.legend import Legend
 from treebrush.formats.pictures.contact_sheet import SIDE, OverlayThumbnail, thumbnail
-from treebrush.formats.tables.reports import Report, measure_mask, spacing_of
+from treebrush.formats.tables.reports import MeasuredMask, Report, measure_mask, spacing_of
 from treebrush.project.batches.applying import Application
 from treebrush.project.batches.review import AUTOMATIC
 from treebrush.project.images.names import listed
 from treebrush.project.images.thinning import paste_thinned
-from treebrush.project.results.analysis import is_readable, with_kinds
-from treebrush.project.results.finishing import WHOLE_PIXELS, blocks, finished_stack
+from treebrush.project.project import ImageEntry
+from treebrush.project.results.analysis import with_kinds
+from treebrush.project.results.finishing import WHOLE_PIXELS, blocks, finished_certainty, finished_stack
+from treebrush.project.results.objects import is_readable, measured_objects, reported_objects
 from treebrush.project.results.writing import Piece
 
-INTENSITY_BYTES = 256 << 20
 SHOWN_PERCENTILES = 0.5, 99.5
 AXIS_WORDS = {"T": "frame", "Z": "slice"}
 
@@ -40,6 +42,7 @@ class ResultCollector:
         self._strange, self._blank = np.zeros(image.planes), np.ones(image.planes, bool)  # for each plane
         dtype = np.min_scalar_type(max(legend.names))
         self._mask = np.zeros((image.planes, *image.shape), dtype) if self._pixels <= WHOLE_PIXELS else None
+        self._certainty = np.zeros((0,) if self._mask is None else self._mask.shape, np.uint8)
         self._counts: list[Counter[int]] = [Counter() for _ in blocks(image)]  # for each frame
         self._stretch = pixel_stretch(image, image.pixel_size) if image.depth == 1 else None
         self._areas: list[Counter[int]] = [Counter() for _ in self._counts] if self._stretch else self._counts
@@ -60,8 +63,7 @@ class ResultCollector:
 
     @property
     def _ignores_work(self) -> bool:
-        entry = self._application.entry
-        return bool(entry.overrides or entry.measured)
+        return has_corrections(self._application.entry)
 
     def accuracies(self) -> tuple[Accuracy, ...]:
         return ()
@@ -73,10 +75,14 @@ class ResultCollector:
             self._note(piece)
             if piece.mask is not None:
                 self._add(piece.region, piece.plane, piece.mask)
+            if self._mask is not None:
+                self._certainty[piece.plane][piece.region.slices] = piece.certainty
             yield replace(piece, mask=None) if cleans else piece
         if cleans and self._mask is not None:
-            whole = Region.whole(self._image.shape)
-            for plane, mask in enumerate(finished_stack(self._mask, self._application.finish, self._image)):
+            whole, finish = Region.whole(self._image.shape), self._application.finish
+            masks = finished_stack(self._mask, finish, self._image)
+            self._certainty = finished_certainty(self._certainty, self._mask, masks, finish, 0)
+            for plane, mask in enumerate(masks):
                 self._add(whole, plane, mask)
                 yield Piece(whole, plane, mask)
 
@@ -112,7 +118,7 @@ class ResultCollector:
             f"Unlike the training images{self._where(strange)} ({self._strange[strange].max(initial=0):.0%}).": (
                 strange.any()
             ),
-            "Its touch-ups, accepted areas and measured region are not used: they need the project's own model.": (
+            "Its touch-ups, accepted areas, object edits and regions are not used: they need the project's model.": (
                 self._ignores_work
             ),
             "Its measured region is not used: it is too large.": self._mask is None and application.entry.measured,
@@ -136,26 +142,30 @@ class ResultCollector:
 
     def reports(self) -> tuple[Report, ...]:
         """One for each frame."""
-        application, image, saved = self._application, self._image, self._application.saved
-        if self._mask is None:
+        if self.measured is None:
             return tuple(self._counted(frame) for frame in range(len(self._counts)))
-        small = self._pixels * len(image.channel_names) * image.dtype.itemsize <= INTENSITY_BYTES
-        measured = measure_mask(
-            self._label,
-            self._mask.reshape(*image.stack_shape, *image.shape),
-            self._legend,
-            image.pixel_size,
-            image if small else None,
-            stack_axes=image.stack_axes,
-            clean_up=application.finish.clean_up.splitting_only(),
-            stretch=self._stretch,
-            frame_interval=image.frame_interval,
+        return tuple(self.measured.reports)
+
+    @cached_property
+    def measured(self) -> MeasuredMask | None:
+        """Its objects, once every piece has gone by; None if it is too large."""
+        if self._mask is None:
+            return None
+        image, frames = self._image, [self._measure(self._mask, planes) for planes in blocks(self._image)]
+        reports, shape = [report for _, report in frames], (*image.stack_shape, *image.shape)
+        return MeasuredMask(reports, [found for found, _ in frames], np.arange(image.planes), shape)
+
+    def _measure(self, mask: Labels, planes: range) -> tuple[Measurements, Report]:
+        application, saved = self._application, self._application.saved
+        part = slice(planes.start, planes.stop) if len(planes) > 1 else planes.start
+        place = self._image, ImageEntry(application.entry.path), planes
+        every = measured_objects(
+            *place, mask[part], self._certainty[part], application.counting, application.finish.clean_up
         )
-        return tuple(
-            with_kinds(measured, saved.sorter, application.source)
-            if saved.sorter and self._sortable
-            else measured.reports
-        )
+        found, report = reported_objects(self._label, *place, every, self._legend, saved.measures)
+        if saved.sorter and self._sortable:
+            report = with_kinds(report, found, saved.sorter, application.source, planes.start)
+        return found, report
 
     def thumbnail(self) -> OverlayThumbnail:
         pixels, bands = self._image.read(self._view, self._shown), true_colour_bands(self._image)
@@ -173,6 +183,11 @@ class ResultCollector:
         unknown = np.full(len(numbers), np.nan)
         table = ClassTable(np.array(numbers, np.int64), pixels, areas, areas / (areas.sum() or 1), unknown)
         return replace(blank, classes=table).at_frame(frame, len(self._counts), self._image.frame_interval)
+
+
+def has_corrections(entry: ImageEntry) -> bool:
+    """Tell whether the image holds work that a saved model knows nothing of."""
+    return bool(entry.overrides or entry.measured or entry.objects or entry.edits or entry.regions)
 
 
 def _rendering(pixels: Array, rgb: bool) -> Array:

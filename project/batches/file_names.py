@@ -4,6 +4,7 @@ import re
 
 RECORD = "record.json"
 POSTERIORS_ENDING = ".posteriors"
+ENDINGS = POSTERIORS_ENDING, ".objects", ".thickness"  # of the stems of what lies beside a mask
 SHEET_STEM = "contact-sheet"
 SHEET_PAGE = re.compile(f"{SHEET_STEM}(-[0-9]+)?")
 HISTOGRAM_STEM = "sizes"
@@ -16,6 +17,4 @@ OPTIONAL_FILES = ("accuracy.csv", "by-group.csv", "by-group-tests.csv", "by-spec
 def is_reserved(stem: str) -> bool:
     """Whether a batch gives this stem to a picture that is no mask."""
     key = stem.casefold()
-    return (
-        key in (HISTOGRAM_STEM, GROUP_PLOT_STEM) or key.endswith(POSTERIORS_ENDING) or bool(SHEET_PAGE.fullmatch(key))
-    )
+    return key in (HISTOGRAM_STEM, GROUP_PLOT_STEM) or key.endswith(ENDINGS) or bool(SHEET_PAGE.fullmatch(key))

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from treebrush.algorithms.compute.threads import check_cancelled
+from treebrush.algorithms.objects.measures import Measures
 from treebrush.formats.legend import Legend
 from treebrush.formats.pictures.contact_sheet import COLUMNS, ROWS, OverlayThumbnail, write_contact_sheets
 from treebrush.formats.tables.report_files import write_reports
-from treebrush.formats.tables.report_names import REPORT_FILES
+from treebrush.formats.tables.report_names import REPORT_FILES, THICKNESS_FILE, report_files
 from treebrush.formats.tables.reports import Report
 from treebrush.project.batches.file_names import OPTIONAL_FILES, RECORD, SHEET_PAGE, SHEET_STEM, STUDY_FILES
 from treebrush.project.batches.receipts import Receipt
@@ -32,15 +33,16 @@ def write_gathered(folder: Path, receipts: Iterable[Receipt], legend: Legend) ->
     return groups
 
 
-def names_needed(images: int) -> list[str]:
+def names_needed(images: int, measures: Measures) -> list[str]:
     """Names what a batch of so many images is sure to write besides its masks."""
     pages = (f"{SHEET_STEM}-{page}.png" for page in range(2, math.ceil(images / (COLUMNS * ROWS)) + 1))
-    return [*REPORT_FILES, *STUDY_FILES, RECORD, f"{SHEET_STEM}.png", *pages]
+    return [*report_files(measures), *STUDY_FILES, RECORD, f"{SHEET_STEM}.png", *pages]
 
 
 def gathered_names(folder: Path) -> list[str]:
     """Names the folder's files that are called as a batch's tables, contact sheets and record are."""
-    tables = [each / name for each in (folder, *folder.glob("tables-[23]d-*/")) for name in REPORT_FILES]
+    folders = folder, *folder.glob("tables-[23]d-*/")
+    tables = [each / name for each in folders for name in (*REPORT_FILES, THICKNESS_FILE)]
     sheets = [path for path in folder.glob("*.png") if SHEET_PAGE.fullmatch(path.stem)]
     others = [folder / name for name in (*STUDY_FILES, *OPTIONAL_FILES, RECORD)]
     return [path.relative_to(folder).as_posix() for path in (*tables, *sheets, *others) if path.exists()]

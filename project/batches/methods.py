@@ -33,6 +33,7 @@ def methods(
 ) -> list[str | Table]:
     """Return the paragraph, the settings and the papers. `counted` are the images that the summaries hold."""
     settings, clean_up, names = saved.settings, saved.clean_up, saved.legend.name
+    apart = [names(n) for n in saved.legend.names if saved.counting.separates(n) and n not in clean_up.split]
     states = [image.state for image in counted]
     points = sum(int(each.counts.sum()) for image in counted for each in image.accuracies if each.sampled)
     units = "specimens, each the mean of its images" if layout.names_specimens else "images"
@@ -51,6 +52,12 @@ def methods(
         f"Holes{f' of up to {clean_up.max_hole_pixels:,} pixels' if clean_up.max_hole_pixels else ''} in "
         f"{_joined(list(map(names, clean_up.fill)))} were filled.": clean_up.fill,
         f"Touching objects of {_joined(list(map(names, clean_up.split)))} were split.": clean_up.split,
+        f"Touching objects of {_joined(apart)} were parted at necks and seams, where that gave compact pieces, and "
+        "small doubtful ones were not counted.": apart,
+        f"Objects of {_joined(list(map(names, clean_up.grow)))} were grown until they met"
+        f"{f', by up to {clean_up.max_growth:,} pixels' if clean_up.max_growth else ''}.": clean_up.grow,
+        f"Only the largest object of {_joined(list(map(names, clean_up.largest)))} was counted.": clean_up.largest,
+        "Objects on the border were left out.": not saved.measures.border,
         "Objects were sorted into kinds from examples, by triple features (Fedotov and others).": saved.sorter,
         f"Images that the user painted on or corrected (n = {states.count(CORRECTED):,}) kept those labels.": (
             CORRECTED in states

@@ -9,6 +9,7 @@ import numpy as np
 from treebrush.algorithms.data.arrays import Labels
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.inference.accuracy import Accuracy
+from treebrush.algorithms.objects.measuring import Measurements
 from treebrush.formats.image import Image
 from treebrush.formats.legend import Legend
 from treebrush.formats.packing import pack
@@ -19,7 +20,6 @@ from treebrush.project.batches.review import ACCEPTED, AUTOMATIC, CORRECTED
 from treebrush.project.project import ImageEntry, Project
 from treebrush.project.results.analysis import Analyser
 from treebrush.project.results.checking import accuracies
-from treebrush.project.results.finishing import blocks
 from treebrush.project.results.masking import Masks, MaskSource
 from treebrush.project.results.writing import Piece
 from treebrush.project.storing.records import ImageRecord, settings_text
@@ -116,12 +116,10 @@ class ProjectCollector(ResultCollector):
     def _ignores_work(self) -> bool:
         return False
 
-    def reports(self) -> tuple[Report, ...]:
-        if self._mask is None:
-            return super().reports()
+    def _measure(self, mask: Labels, planes: range) -> tuple[Measurements, Report]:
         analyser, place = self._work.analyser, (self._work.project, self._entry)
-        found = (analyser.sorted(*place, analyser.measured(*place, planes.start)) for planes in blocks(self._image))
-        return tuple(replace(each.report, file=self._label, legend=self._legend) for each in found)
+        found = analyser.sorted(*place, analyser.measured(*place, planes.start))
+        return found.measurements, replace(found.report, file=self._label, legend=self._legend)
 
     def accuracies(self) -> tuple[Accuracy, ...]:
         return () if self._mask is None else accuracies(self._mask, self._entry)

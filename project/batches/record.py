@@ -46,6 +46,8 @@ def write_record(
         },
         "settings": saved.settings.to_dict(),
         "clean_up": saved.clean_up.to_dict(),
+        "counting": asdict(saved.counting),
+        "measures": asdict(saved.measures),
         "brightness_matching": "asked" if options.matches(saved) else "off",
         "excluded_on_all_images": [
             {"width": region.shape[1], "height": region.shape[0], "pixels": sum(region.counts.values())}

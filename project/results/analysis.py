@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -12,20 +13,24 @@ from treebrush.algorithms.data.arrays import Array
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.source import ImageSource
-from treebrush.algorithms.objects.measuring import Measurements, measure
+from treebrush.algorithms.objects.counting import Counting
+from treebrush.algorithms.objects.finding import learnt
+from treebrush.algorithms.objects.measuring import Measurements
+from treebrush.algorithms.objects.thickness import thickness_map
 from treebrush.algorithms.sorting.described import Describer, Example, ObjectFeatures
 from treebrush.algorithms.sorting.training import Sorting, Trainer
-from treebrush.formats.ground import pixel_stretch
-from treebrush.formats.image import Image, PixelSize
+from treebrush.formats.image import PixelSize
 from treebrush.formats.kinds import Kinds, SavedSorter
 from treebrush.formats.legend import Legend
-from treebrush.formats.tables.reports import MeasuredMask, Report, spacing_of
+from treebrush.formats.tables.figures import class_figures
+from treebrush.formats.tables.reports import Report
 from treebrush.project.project import ImageEntry, ObjectExample, Project
-from treebrush.project.results.finishing import block_of, blocks
+from treebrush.project.results.finishing import block_of
 from treebrush.project.results.masking import REMEMBERED_BYTES, Masks, raw_inputs
+from treebrush.project.results.objects import is_readable, measured_objects, reported_objects
 
-PIXEL_BYTES = 1 << 30  # of a plane or volume that is read for its intensities
 BYTES_PER_PIXEL = 8  # about what a measurement holds
+STUDIED_SIDE = 1024  # of the part of a large image that shows the background and the size of the objects
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +43,19 @@ class Analysis:
     pixel_size: PixelSize | None
     sorting: Sorting | None = None  # what the examples on all the images taught
     missed: frozenset[ObjectExample] = frozenset()  # the examples on this plane that lie on no sorted object
+    background: int = 0  # the class, chosen or recognised
+
+    @cached_property
+    def thickness(self) -> Array:
+        return thickness_map(self.measurements)
+
+    @property
+    def figures(self) -> dict[str, Array]:
+        """The figures of the classes that have objects, by column."""
+        rows = list(class_figures(self.report, np.unique(self.report.objects.classes).tolist()))
+        names = dict.fromkeys(name for row in rows for name in row)
+        columns = {name: [row.get(name, math.nan) for row in rows] for name in names}
+        return {name: np.array(cells, object if isinstance(cells[0], str) else None) for name, cells in columns.items()}
 
     def object_at(self, plane: int, row: int, column: int) -> int:
         """Its number, or 0."""
@@ -59,13 +77,33 @@ class Analyser:
 
     def measured(self, project: Project, entry: ImageEntry, plane: int, flat: bool = False) -> Analysis:
         """Inside the entry's own region, if it has one. With `flat`, a volume's slice is measured on its own."""
-        image = self.masks.scaled(project, entry)
-        planes, frames = range(plane, plane + 1) if flat else block_of(image, plane), blocks(image)
-        found, unit = self._measurements(project, entry, planes), spacing_of(image.pixel_size, len(planes) > 1)[1]
-        legend = Legend(project.names, project.colours)
-        report = Report(image.name, found.classes, found.objects, unit, legend, image.channel_names)
-        report = report.at_frame(plane // len(frames[0]), len(frames), image.frame_interval)
-        return Analysis(planes, found, report, image.pixel_size)
+        image, legend = self.masks.scaled(project, entry), Legend(project.names, project.colours)
+        planes = range(plane, plane + 1) if flat else block_of(image, plane)
+        every = self._measurements(project, entry, planes)
+        found, report = self._memo(
+            ("report", entry.id, planes),
+            (every, project.measures, entry.regions, entry.region_names, image.frame_interval),
+            lambda: reported_objects(image.name, image, entry, planes, every, legend, project.measures),
+            BYTES_PER_PIXEL * every.mask.size,  # it may outlive the measurements' own entry
+        )
+        background = self.counting(project).background or 0
+        return Analysis(planes, found, replace(report, legend=legend), image.pixel_size, background=background)
+
+    def counting(self, project: Project) -> Counting:
+        """Return the project's, with the background and the sizes that its most fully painted plane shows."""
+        counting = project.counting
+        if (studied := project.most_painted) is None or (counting.background is not None and counting.whole is None):
+            return counting
+
+        def learn() -> Counting:
+            entry, plane = studied
+            labels = entry.labels[plane]
+            top, left = (max(0, at - STUDIED_SIDE // 2) for at in sorted(labels.tiles)[len(labels.tiles) // 2])
+            near = Region(top, left, top + STUDIED_SIDE, left + STUDIED_SIDE).within(labels.shape)
+            region, mask, certainty = self.masks.raw(project, entry, plane, near)
+            return learnt(counting, mask, labels.read(region), certainty).scaled(self._coarseness(project, entry))
+
+        return self._memo("counting", (raw_inputs(project), counting), learn)
 
     def sorted(self, project: Project, entry: ImageEntry, analysis: Analysis) -> Analysis:
         """With the objects' kinds, if there are examples and the image is no volume."""
@@ -78,7 +116,7 @@ class Analyser:
         analysis, sorter = replace(analysis, sorting=sorting, missed=missed), sorting.sorter
         if sorter is None:
             return analysis
-        if index is not None and entry.measured is None:
+        if index is not None and entry.measured is None and project.measures.border:
             numbers = sorting.kinds[index]
         else:
             numbers = self._memo(
@@ -108,21 +146,25 @@ class Analyser:
         return [(entry, at) for entry, at in planes if at < self.masks.image(entry).planes]
 
     def _measurements(self, project: Project, entry: ImageEntry, planes: range) -> Measurements:
-        image, finish, solid = self.masks.scaled(project, entry), self.masks.finish(project, entry), len(planes) > 1
+        image, finish, counting = (
+            self.masks.scaled(project, entry),
+            self.masks.finish(project, entry),
+            self.counting(project),
+        )
 
         def make() -> Measurements:
-            mask = (self.masks.block if solid else self.masks.plane)(project, entry, planes.start)
-            pixels = None
-            if is_readable(image, len(planes)):
-                pixels = np.stack([image.read(plane=at) for at in planes]) if solid else image.read(plane=planes.start)
-            region = entry.measured.read() > 0 if entry.measured else None
-            spacing = spacing_of(image.pixel_size, solid)[0]
-            stretch = None if solid else pixel_stretch(image, image.pixel_size)
-            splitting = finish.clean_up.splitting_only()
-            return measure(mask, spacing, pixels, region=region, clean_up=splitting, stretch=stretch)
+            mask = (self.masks.block if len(planes) > 1 else self.masks.plane)(project, entry, planes.start)
+            certainty = self.masks.certainty(project, entry, planes, mask)
+            own = counting.scaled(1 / self._coarseness(project, entry))
+            return measured_objects(image, entry, planes, mask, certainty, own, finish.clean_up)
 
         stage, size = (entry.id, planes, bool(entry.measured)), BYTES_PER_PIXEL * len(planes) * math.prod(image.shape)
-        return self._memo(stage, (raw_inputs(project), finish, entry.measured), make, size)
+        inputs = raw_inputs(project), finish, entry.measured, counting, entry.objects, entry.edits
+        return self._memo(stage, inputs, make, size)
+
+    def _coarseness(self, project: Project, entry: ImageEntry) -> float:
+        """The area of its pixels, as a multiple of the training images'."""
+        return math.prod(self.masks.source(project, entry).zoom)
 
     def _described(
         self, project: Project, entry: ImageEntry, plane: int, found: Measurements, classes: Sequence[int]
@@ -144,13 +186,9 @@ class Analyser:
         return _as_learnt(source, plane)
 
 
-def with_kinds(measured: MeasuredMask, saved: SavedSorter, source: ImageSource) -> list[Report]:
-    """The reports of a flat mask or a time series, sorted by a saved model. `source` is the mask's image."""
-    reports = []
-    for report, frame, plane in zip(measured.reports, measured.frames, measured.planes.tolist(), strict=True):
-        numbers = saved.sorter.apply(frame, *_as_learnt(source, plane))
-        reports.append(replace(report, kinds=Kinds(numbers, saved.legend)))
-    return reports
+def with_kinds(report: Report, found: Measurements, saved: SavedSorter, source: ImageSource, plane: int) -> Report:
+    """The report of a flat mask, sorted by a saved model. `source` is the mask's image."""
+    return replace(report, kinds=Kinds(saved.sorter.apply(found, *_as_learnt(source, plane)), saved.legend))
 
 
 def _as_learnt(source: ImageSource, plane: int) -> tuple[Array, float]:
@@ -160,10 +198,6 @@ def _as_learnt(source: ImageSource, plane: int) -> tuple[Array, float]:
 
 def kind_legend(project: Project) -> Legend:
     return Legend({k.number: k.name for k in project.kinds}, {k.number: k.colour for k in project.kinds})
-
-
-def is_readable(image: Image, planes: int) -> bool:
-    return planes * math.prod(image.shape) * len(image.channel_names) * image.dtype.itemsize <= PIXEL_BYTES
 
 
 def _sorted_classes(found: Sequence[Measurements], clicks: Sequence[Sequence[Example]]) -> list[int]:

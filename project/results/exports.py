@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -19,10 +20,10 @@ from treebrush.formats.legend import PIXELS, Legend
 from treebrush.formats.pictures.overlay import write_overlay
 from treebrush.formats.pictures.print_figure import FigureStyle, write_print_figure
 from treebrush.formats.tables.report_files import write_reports
-from treebrush.formats.tables.report_names import table_paths
+from treebrush.formats.tables.report_names import image_files, table_paths
 from treebrush.project.images.thinning import paste_thinned
 from treebrush.project.project import ImageEntry, Project
-from treebrush.project.results.analysis import Analyser, Analysis, kind_legend
+from treebrush.project.results.analysis import Analyser, Analysis
 from treebrush.project.results.finishing import WHOLE_PIXELS, blocks, check_fits_whole, pixel_count
 from treebrush.project.results.writing import HELD_BYTES, HELD_PIXELS
 
@@ -75,13 +76,17 @@ class Exports:
         masks.write_posteriors(path, planes.reshape(*image.stack_shape, *planes.shape[1:]), image, names, self.protect)
 
     def overlay(self, path: Path, render: Callable[[Array], Array], style: FigureStyle | None = None) -> None:
-        """`render` turns (h, w, C) pixels into (h, w, 3) uint8. Hidden classes are left bare. `style` is for print."""
+        """`render` turns (h, w, C) pixels into (h, w, 3) uint8. `style` is for print.
+
+        The background and hidden classes are left bare.
+        """
         check_target(path, self.protect)
         image, project = self._image, self.project
         step = math.ceil(math.sqrt(math.prod(image.shape) / OVERLAY_PIXELS))
         view, size = Region.whole(image.shape, step), image.pixel_size or PixelSize(1, 1, PIXELS, "")
         mask = self._thinned(view)
-        mask = mask * ~np.isin(mask, [each.number for each in project.classes if not each.visible])
+        hidden = [each.number for each in project.classes if not each.visible]
+        mask = mask * ~np.isin(mask, [*hidden, self.analyser.counting(project).background or 0])
         rendering, legend = render(image.read(view, self.plane)), Legend(project.names, project.colours)
         check_cancelled()
         size = replace(size, x=size.x * step, y=size.y * step)
@@ -110,33 +115,49 @@ class Exports:
 
     def tables(self, folder: Path) -> list[Path]:
         """The files of `treebrush measure`."""
-        paths = table_paths(folder, self.entry.stem)
+        measures, reports, maps = self.project.measures, [], list[Array]()
+        paths = table_paths(folder, self.entry.stem, measures)
         for path in paths:
             check_target(path, self.protect)
-        reports = []
+        numbers, *thickness = (folder / name for name in image_files(self.entry.stem, measures))
 
         def number_image(analysis: Analysis) -> Array:
             reports.append(analysis.report)
+            maps.extend(analysis.thickness for _ in thickness)
             return analysis.measurements.number_image
 
         image = self._stacked(number_image)
-        with replacing(paths[-1], self.protect) as draft:
-            masks.write_numbers(draft, image, self._image)
+        with ExitStack() as files:
+            masks.write_numbers(files.enter_context(replacing(numbers, self.protect)), image, self._image)
+            for path in thickness:
+                draft, values = (
+                    files.enter_context(replacing(path, self.protect)),
+                    np.stack(maps).reshape(*image.shape, 1),
+                )
+                masks.write_posteriors(draft, values, self._image, ["Thickness"])
             write_reports(folder, reports, self.protect)
         return paths
 
+    def objects(self, path: Path) -> None:
+        """A label image of the objects, with the numbers of their table."""
+        masks.check_values_path(path, self.protect, self._image)
+        masks.write_numbers(path, self._stacked(lambda each: each.measurements.number_image), self._image, self.protect)
+
     def kinds(self, path: Path) -> None:
         masks.check_mask_path(path, self.protect, self._image)
+
+        legends = []
 
         def kind_image(analysis: Analysis) -> Array:
             if analysis.report.kinds is None:
                 raise InputError(
                     "No object has a kind yet. Click examples under Classify, on an image that is no volume."
                 )
+            legends.append(analysis.report.kinds.legend)
             return analysis.kind_image()
 
-        legend = kind_legend(self.project)
-        masks.write_mask(path, self._stacked(kind_image), self._image, legend.names, legend.colours, self.protect)
+        image = self._stacked(kind_image)
+        masks.write_mask(path, image, self._image, legends[0].names, legends[0].colours, self.protect)
 
     def _whole(self) -> Array:
         mask = self.analyser.masks.whole(self.project, self.entry)

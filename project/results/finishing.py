@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from treebrush.algorithms.data.arrays import Labels
+from treebrush.algorithms.data.arrays import Array, Labels
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.strokes import Strokes
+from treebrush.algorithms.objects.certainty import SURE
 from treebrush.algorithms.objects.options import NO_CLEAN_UP, CleanUp
 from treebrush.formats.image import Image
 from treebrush.project.project import ImageEntry, Project
@@ -56,6 +57,17 @@ def finished(mask: Labels, finish: Finish, plane: int = 0, region: Region | None
             layer, labels = mask[index] if mask.ndim == 3 else mask, strokes.read(region)
             np.copyto(layer, labels, casting="unsafe", where=(labels > 0) & (layer > 0))
     return mask
+
+
+def finished_certainty(certainty: Array, raw: Labels, mask: Labels, finish: Finish, plane: int) -> Array:
+    """Return the certainty of `mask`, which is `raw` finished. What was cleaned or touched up is beyond doubt."""
+    if mask is raw:
+        return certainty
+    certainty = np.where(mask == raw, certainty, np.uint8(SURE))
+    for at, layer in enumerate(certainty.reshape(-1, *mask.shape[-2:]), plane):
+        if at in finish.touch_ups:
+            layer[finish.touch_ups[at].read() > 0] = SURE
+    return certainty
 
 
 def block_of(image: Image, plane: int) -> range:

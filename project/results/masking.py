@@ -8,14 +8,17 @@ from typing import TYPE_CHECKING, Protocol, TypeAlias
 import numpy as np
 
 from treebrush.algorithms.compute.memo import Memo
-from treebrush.algorithms.data.arrays import Labels
+from treebrush.algorithms.data.arrays import Array, Labels
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.source import ImageSource
+from treebrush.algorithms.objects.certainty import certainty_of
+from treebrush.algorithms.objects.counting import DEFAULT_COUNTING
+from treebrush.algorithms.objects.measures import DEFAULT_MEASURES
 from treebrush.algorithms.objects.options import NO_CLEAN_UP
 from treebrush.algorithms.sorting.selection import DEFAULT_SELECTION
 from treebrush.formats.image import Image, PixelSize
 from treebrush.project.project import ImageEntry, Project
-from treebrush.project.results.finishing import Finish, block_of, blocks, check_fits_whole, finished
+from treebrush.project.results.finishing import Finish, block_of, blocks, check_fits_whole, finished, finished_certainty
 from treebrush.project.study import NO_STUDY
 
 if TYPE_CHECKING:
@@ -44,6 +47,7 @@ class RawMask:
     inputs: object  # see `raw_inputs`
     image_id: str
     planes: Labels  # (planes, H, W)
+    certainty: Array  # the same shape
 
     def belongs_to(self, project: Project, entry: ImageEntry) -> bool:
         return self.image_id == entry.id and self.inputs == raw_inputs(project)
@@ -74,7 +78,7 @@ class Masks:
     def offer(self, project: Project, entry: ImageEntry, plane: int, result: "Segmentation") -> None:
         """Take a final result that the caller holds already, which saves computing it."""
         if result.region == Region.whole(self.image(entry).shape):
-            self._memo(("plane", entry.id, plane), raw_inputs(project), lambda: result.mask, result.mask.nbytes)
+            self._memo(("plane", entry.id, plane), raw_inputs(project), lambda: _raw(result), 2 * result.mask.size)
 
     def pieces(self, project: Project, entry: ImageEntry) -> Iterator[tuple["Segmentation", int]]:
         """Yield the raw result on every tile of every plane."""
@@ -92,9 +96,10 @@ class Masks:
         image, self.gathered = self.image(entry), None
         check_fits_whole(image, "finding objects", "Export its mask without clean-up, or crop the image.")
         planes = np.zeros((image.planes, *image.shape), np.min_scalar_type(max(project.painted)))
+        certainty = np.zeros(planes.shape, np.uint8)
         for piece, plane in self.pieces(project, entry):
-            planes[plane][piece.region.slices] = piece.mask
-        self.gathered = RawMask(raw_inputs(project), entry.id, planes)
+            planes[plane][piece.region.slices], certainty[plane][piece.region.slices] = _raw(piece)
+        self.gathered = RawMask(raw_inputs(project), entry.id, planes, certainty)
         return self.gathered
 
     def block(self, project: Project, entry: ImageEntry, plane: int) -> Labels:
@@ -105,7 +110,7 @@ class Masks:
         def make() -> Labels:
             if len(planes) > 1:
                 return finished(self.gather(project, entry).planes[planes.start : planes.stop], finish, planes.start)
-            return finished(self._plane(project, entry, plane), finish, plane)
+            return finished(self._plane(project, entry, plane)[0], finish, plane)
 
         size = len(planes) * image.shape[0] * image.shape[1]
         return self._memo(("block", entry.id, planes.start), (raw_inputs(project), finish), make, size)
@@ -115,7 +120,7 @@ class Masks:
         planes, finish = block_of(self.image(entry), plane), self.finish(project, entry)
         if len(planes) > 1 and finish.cleans:
             return self.block(project, entry, plane)[plane - planes.start]
-        return finished(self._plane(project, entry, plane), finish, plane)
+        return finished(self._plane(project, entry, plane)[0], finish, plane)
 
     def part(self, project: Project, entry: ImageEntry, plane: int, region: Region) -> Labels:
         """A region of one finished plane. Unless it is cleaned up, the rest of a large image is not segmented."""
@@ -126,6 +131,21 @@ class Masks:
         for piece in region.tiles(PART_SIDE):
             mask[piece.relative_to(region).slices] = self._workbench.final(project, entry, plane, piece).mask
         return finished(mask, finish, plane, region)
+
+    def certainty(self, project: Project, entry: ImageEntry, planes: range, mask: Labels) -> Array:
+        """How sure the classifier is of `mask`, the finished mask of these planes."""
+        if len(planes) > 1:
+            whole, part = self.gather(project, entry), slice(planes.start, planes.stop)
+            raw, certainty = whole.planes[part], whole.certainty[part]
+        else:
+            raw, certainty = self._plane(project, entry, planes.start)
+        return finished_certainty(certainty, raw, mask, self.finish(project, entry), planes.start)
+
+    def raw(self, project: Project, entry: ImageEntry, plane: int, near: Region) -> tuple[Region, Labels, Array]:
+        """The unfinished mask and the certainty of a plane, or on a large image of a region, and where they lie."""
+        if self._workbench.is_tiled(project, entry):
+            return near, *_raw(self._workbench.final(project, entry, plane, near))
+        return Region.whole(self.image(entry).shape), *self._plane(project, entry, plane)
 
     def whole(self, project: Project, entry: ImageEntry) -> Labels:
         """The finished mask, with the image's own axes."""
@@ -145,21 +165,26 @@ class Masks:
             for piece, plane in self.pieces(project, entry):
                 yield piece.region, finished(piece.mask, finish, plane, piece.region), plane
 
-    def _plane(self, project: Project, entry: ImageEntry, plane: int) -> Labels:
-        def fetch() -> Labels:
+    def _plane(self, project: Project, entry: ImageEntry, plane: int) -> tuple[Labels, Array]:
+        def fetch() -> tuple[Labels, Array]:
             if self.holds(project, entry) or self._workbench.is_tiled(project, entry):
-                return self.gather(project, entry).planes[plane]
-            return self._workbench.final(project, entry, plane).mask
+                whole = self.gather(project, entry)
+                return whole.planes[plane], whole.certainty[plane]
+            return _raw(self._workbench.final(project, entry, plane))
 
         height, width = self.image(entry).shape
-        return self._memo(("plane", entry.id, plane), raw_inputs(project), fetch, height * width)
+        return self._memo(("plane", entry.id, plane), raw_inputs(project), fetch, 2 * height * width)
 
 
 def raw_inputs(project: Project) -> object:
     """Return the project without all that is applied after segmenting."""
+    plain = (replace(each, objects={}, edits=(), regions=None, region_names=(), points=None) for each in project.images)
     images = tuple(
-        replace(entry, measured=None, touch_ups={}, examples=(), looks=(), frame_interval=None, points=None)
-        for entry in project.images
+        replace(each, measured=None, touch_ups={}, examples=(), looks=(), frame_interval=None) for each in plain
     )
-    project = replace(project, study=NO_STUDY)
+    project = replace(project, study=NO_STUDY, counting=DEFAULT_COUNTING, measures=DEFAULT_MEASURES)
     return replace(project, classes=(), images=images, clean_up=NO_CLEAN_UP, kinds=(), sorting=DEFAULT_SELECTION)
+
+
+def _raw(result: "Segmentation") -> tuple[Labels, Array]:
+    return result.mask, certainty_of(result.posteriors)

@@ -30,6 +30,7 @@ class Piece:
     strangeness: float = 0.0  # the share that is unlike the training images
     blank: bool = False  # whether the image has only one value here
     doubt: float = 0.0  # the mean uncertainty of its pixels
+    certainty: Array | None = None
 
 
 @contextmanager

@@ -13,6 +13,8 @@ from typing import Any
 from treebrush.algorithms.data.settings import Settings
 from treebrush.algorithms.data.strokes import HIGHEST_CLASS, Strokes
 from treebrush.algorithms.inference.points import UNCLEAR, PointSample
+from treebrush.algorithms.objects.counting import PLAIN_COUNTING, Counting, ObjectEdit
+from treebrush.algorithms.objects.measures import DEFAULT_MEASURES, Measures
 from treebrush.algorithms.objects.options import CleanUp
 from treebrush.algorithms.sorting.selection import Selection
 from treebrush.formats.image import PixelSize
@@ -48,13 +50,15 @@ class ImageRecord:
     shares_excluded: bool = False
     frame_interval: float | None = None
     points: PointSample | None = None
+    edits: tuple[ObjectEdit, ...] = ()
+    region_names: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, entry: ImageEntry, link: str, seen: Fingerprint | None) -> "ImageRecord":
         paint = tuple(PaintRecord(*place, each.shape, len(each.tiles)) for place, each in entry.paint.items())
         seen = seen if entry.marked else None
         record = cls(entry.id, link, entry.options, entry.pixel_size, paint, entry.examples, entry.looks, seen)
-        record = replace(record, points=entry.points)
+        record = replace(record, points=entry.points, edits=entry.edits, region_names=entry.region_names)
         return replace(record, shares_excluded=entry.shares_excluded, frame_interval=entry.frame_interval)
 
     def check(self) -> None:
@@ -84,7 +88,7 @@ class ImageRecord:
             else:
                 drawn[record.layer] = strokes
         entry = ImageEntry(path, self.options, self.pixel_size, id=self.id, examples=self.examples, looks=self.looks)
-        entry = replace(entry, points=self.points)
+        entry = replace(entry, points=self.points, edits=self.edits, region_names=self.region_names)
         return replace(entry, shares_excluded=self.shares_excluded, frame_interval=self.frame_interval, **drawn)
 
 
@@ -108,6 +112,8 @@ class Choices:
     auto_tune: bool
     match_brightness: bool
     study: StudyDesign = NO_STUDY
+    counting: Counting = PLAIN_COUNTING
+    measures: Measures = DEFAULT_MEASURES
 
     @classmethod
     def of(cls, project: Project) -> "Choices":

@@ -59,7 +59,7 @@ def test_no_other_control_takes_a_digit_or_passes_the_focus_to_a_field_when_it_g
 def test_a_box_has_the_digits_from_tab_until_enter_and_not_after_its_arrow(user):
     unfolded(user)
     user.choose("Measure")
-    box = user.window.findChild(MeasurePanel).findChild(QAbstractSpinBox)
+    box = user.window.findChild(MeasurePanel).clean_up.least
     box.setFocus()
     user.key("Shift+Tab")
     user.key("Tab")

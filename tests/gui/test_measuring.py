@@ -74,7 +74,7 @@ def test_nothing_is_measured_until_the_tab_is_shown_and_the_brush_rests(user):
     assert float(panel.classes.topLevelItem(1).text(2)[:-1]) == pytest.approx(
         100 * np.mean(particles()[1] == 2), abs=0.3
     )
-    assert sum(bar.opts["height"].sum() for bar in panel.histogram.plot.getPlotItem().items) == 16
+    assert sum(bar.opts["height"].sum() for bar in panel.histogram.plot.getPlotItem().items) == 14
     user.drag((110, 5), (110, 60), release=False)
     user.wait()
     assert live.findings is first and panel.caption.text() == "Updating…"
@@ -206,7 +206,7 @@ def test_the_canvas_shows_what_is_exported(user):
     assert not user.session.entry.touch_ups
     for _ in range(3):
         user.choose("Undo")
-    assert settled(user).mask.all() and not is_particle(user.seen((155, 50))) and np.ptp(user.seen((155, 50))) > 0
+    assert settled(user).mask.all() and user.seen((155, 50)) == (particles()[0][155, 50],) * 3
 
 
 def test_a_large_volume_is_measured_when_asked_and_a_row_goes_to_its_slice(user, monkeypatch):
@@ -231,10 +231,10 @@ def test_a_tiled_image_is_measured_when_asked_and_cleaned_without_segmenting_aga
     panel = start(user, painted_project(user.folder))
     assert user.session.results.final.tiled and panel.whole.isVisible()
     press(panel, "Segment it all")
-    assert len(settled(user).analysis.report.objects) == 16
+    assert len(settled(user).analysis.report.objects) == 14
     monkeypatch.setattr(Workbench, "pieces", None)
     panel.clean_up.least.setValue(80)
-    assert len(settled(user).analysis.report.objects) == 15 and not is_particle(user.seen(SPECK))
+    assert len(settled(user).analysis.report.objects) == 13 and not is_particle(user.seen(SPECK))
     user.choose("Export mask", path := user.folder / "mask.png")
     assert np.array_equal(np.asarray(PIL.Image.open(path)), settled(user).mask[0])
 
@@ -247,9 +247,9 @@ def test_the_table_follows_the_frame_and_the_image_on_screen(user):
     table = start(user, changed(replace(project, kinds=KINDS), examples=EXAMPLES)).table
     user.choose("Classified objects")
     for show, count in (
-        (lambda: None, 16),
-        (lambda: user.session.show_plane(1), 13),
-        (lambda: user.session.show_image(project.images[1].id), 7),
+        (lambda: None, 14),
+        (lambda: user.session.show_plane(1), 12),
+        (lambda: user.session.show_image(project.images[1].id), 6),
     ):
         show()
         user.wait()

@@ -65,7 +65,7 @@ def test_every_export_holds_the_same_finished_mask(tmp_path, finishing_project):
     for number, path in enumerate(to.class_masks(tmp_path / "class.png"), 1):
         assert np.array_equal(np.asarray(PIL.Image.open(path)) > 0, mask == number)
     to.tables(tmp_path)
-    labels = measure.label(mask)
+    labels = measure.label(mask == PARTICLE)
     areas = np.bincount(labels.ravel())[1:]
     assert np.array_equal(tifffile.imread(tmp_path / "particles.objects.tif"), labels)
     assert [float(row["area"]) for row in rows(tmp_path / "objects.csv")] == pytest.approx(areas / 4)
@@ -86,7 +86,7 @@ def test_an_own_region_limits_the_tables_but_not_the_mask(tmp_path):
     to = exports(changed(painted_project(tmp_path), measured=box(0, 0, 55, 300)))
     to.tables(tmp_path)
     to.mask(tmp_path / "mask.tif")
-    assert [row["objects"] for row in rows(tmp_path / "classes.csv")] == ["1", str(len(DISCS))]
+    assert [row["objects"] for row in rows(tmp_path / "classes.csv")] == ["0", str(len(DISCS))]
     assert tifffile.imread(tmp_path / "mask.tif").all()
 
 
@@ -153,11 +153,14 @@ def test_a_stack_keeps_its_axes_and_a_volume_is_measured_in_3d(tmp_path, axes, s
     assert tifffile.imread(tmp_path / "p.tif").shape == (*shape, 2, *pixels.shape[-2:])
     assert np.flatnonzero(mask[..., 141, 11] == PARTICLE).tolist() == [1]
     frames, size = mask if "T" in axes else [mask], "volume" if "Z" in axes else "area"
-    counts = np.concatenate([np.bincount(measure.label(frame).ravel())[1:] for frame in frames])
+    counts = np.concatenate([np.bincount(measure.label(frame == PARTICLE).ravel())[1:] for frame in frames])
     assert [float(row[size]) for row in rows(tmp_path / "objects.csv")] == pytest.approx(
         counts / 4 * (1 + ("Z" in axes))
     )
-    assert len(roifile.roiread(tmp_path / "slice.zip")) == measure.label(mask.reshape(-1, *mask.shape[-2:])[1]).max()
+    assert (
+        len(roifile.roiread(tmp_path / "slice.zip"))
+        == measure.label(mask.reshape(-1, *mask.shape[-2:])[1] == PARTICLE).max()
+    )
 
 
 def test_kinds_reach_every_export_and_other_images(tmp_path):
@@ -171,15 +174,14 @@ def test_kinds_reach_every_export_and_other_images(tmp_path):
         assert [kinds[at[::order]] for at in (*DISCS, *NEEDLES, (1, 1))] == [1] * 6 + [2] * 6 + [0]
     to.tables(tmp_path)
     assert {(row["kind"], row["kind_name"]) for row in rows(tmp_path / "objects.csv")} == {
-        ("0", ""),
         ("1", "'=1+1"),
         ("2", "<b>"),
     }
     to.outlines(path := tmp_path / "o.geojson", "qupath")
     names = {each["properties"]["classification"]["name"] for each in json.loads(path.read_text())["features"]}
-    assert names == {"Class 1", "Class 2: =1+1", "Class 2: <b>"}
+    assert names == {"Class 2: =1+1", "Class 2: <b>"}
     to.outlines(tmp_path / "o.zip", "imagej")
-    assert roifile.roiread(tmp_path / "o.zip")[1].name == "02 Class 2 =1+1"
+    assert roifile.roiread(tmp_path / "o.zip")[0].name == "01 Class 2 =1+1"
 
 
 def test_an_example_left_on_the_background_is_set_aside(tmp_path):

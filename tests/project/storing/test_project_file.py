@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sample_projects import box, full_project, many_images, painted, write_image
+from sample_projects import before_objects, box, full_project, many_images, painted, write_image
 
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.data.strokes import TILE
@@ -71,7 +71,7 @@ def test_the_version_1_file_opens_for_good():
     """Never write this file again. A field that comes later must take its default here."""
     assert hashlib.sha256(FIXTURE.read_bytes()).hexdigest().startswith("c9e2110806f60d64")
     project = load_project(FIXTURE)
-    expected = full_project(project.images[0].path)
+    expected = before_objects(full_project(project.images[0].path))
     expected = replace(expected, study=NO_STUDY).with_images(
         [replace(expected.images[0], points=None, shares_excluded=False, accepted={}, frame_interval=None)]
     )
@@ -82,7 +82,7 @@ def test_the_version_1_file_opens_for_good():
 
 def test_the_version_2_file_opens():
     project = load_project(FIXTURE.with_stem("version-2"))
-    expected = full_project(project.images[0].path)
+    expected = before_objects(full_project(project.images[0].path))
     assert project == replace(expected, study=NO_STUDY).with_images(
         [replace(expected.images[0], points=None, accepted={}, frame_interval=None)]
     )
