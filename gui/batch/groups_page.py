@@ -18,6 +18,7 @@ from treebrush.gui.widgets.plain_table import PlainTable
 from treebrush.project.batches.describing import TIME, Layout, field_names, path_patterns
 from treebrush.project.batches.grouping import Groups
 from treebrush.project.batches.review import Review
+from treebrush.project.project import ImageEntry
 from treebrush.project.study import StudyDesign
 
 PLOT_DPI = 120
@@ -141,7 +142,7 @@ class GroupsPage(QWidget):
 
 
 def _compare(review: Review, study: StudyDesign, measure: int) -> GroupsShown:
-    layout = Layout.of([image.source for image in review.images], study)
+    layout = Layout.of([ImageEntry(image.source, image.options) for image in review.images], study)
     read = ", ".join(f"{name} {value}" for name, value in layout.images[0].fields.items())
     example = f"{review.images[0].label} has {read or 'no fields'}."
     try:

@@ -107,7 +107,7 @@ class Batch:
         self.outcomes: list[Outcome] = []  # once the run has ended; the other files of a multi-file image have none
         self.remarks: list[str] = []  # on the run as a whole, likewise
         self.review: Review | None = None  # likewise, unless every file failed
-        self._layout = Layout.of([job.entry.path for job in self._jobs], self._study)
+        self._layout = Layout.of([job.entry for job in self._jobs], self._study)
 
     def __len__(self) -> int:
         return len(self._jobs)

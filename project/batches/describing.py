@@ -7,9 +7,11 @@ from itertools import takewhile
 from pathlib import Path
 
 from treebrush.algorithms.data.errors import InputError
+from treebrush.formats.images.suffixes import stem_of
 from treebrush.formats.name_guessing import guess_pattern
-from treebrush.formats.name_patterns import AXES, NamePattern
+from treebrush.formats.name_patterns import AXES, NO_PATTERN, NamePattern
 from treebrush.project.images.names import folded
+from treebrush.project.project import ImageEntry
 from treebrush.project.study import StudyDesign
 
 TIME = "time"
@@ -38,8 +40,8 @@ class Layout:
     specimen: str  # empty if no field says
 
     @classmethod
-    def of(cls, paths: Sequence[Path], study: StudyDesign) -> "Layout":
-        images = _described(paths, study)
+    def of(cls, entries: Sequence[ImageEntry], study: StudyDesign) -> "Layout":
+        images = _described(entries, study)
         known = field_names(images)
         usual = [name for name in ("condition", "group") if name in known][:1]
         by = tuple(name.lower() for name in study.by) or (*usual, *[TIME] * bool(usual and TIME in known))
@@ -80,8 +82,9 @@ def path_patterns(text: str) -> list[NamePattern | None]:
     return [NamePattern.parse(part) if {"{", "*"} & set(part) or not parts[1:] else None for part in parts if part]
 
 
-def _described(paths: Sequence[Path], study: StudyDesign) -> list[Description]:
+def _described(entries: Sequence[ImageEntry], study: StudyDesign) -> list[Description]:
     """The table overrules the pattern, which overrules the folders."""
+    paths = [entry.named_path for entry in entries]
     patterns = path_patterns(study.pattern) or [guess_pattern([path.name for path in paths])]
     # The folders that hold all the images tell none apart, and would give away where they lie.
     levels = zip(*(path.parent.parts for path in paths), strict=False)
@@ -89,23 +92,35 @@ def _described(paths: Sequence[Path], study: StudyDesign) -> list[Description]:
     header, *rows = study.table or [()]
     table = {_plain(row[0]): dict(zip(header[1:], row[1:], strict=False)) for row in rows}
     described = []
-    for path in paths:
-        fields = dict(zip(FOLDER_FIELDS, path.parent.parts[shared:][::-1], strict=False))
-        names = [PART_NUMBER.sub("", path.name), *path.parent.parts[::-1]]
-        for at, (pattern, name) in enumerate(zip(patterns, path.parts[::-1], strict=False)):
-            if pattern and (texts := pattern.parts(name)):
-                fields |= {SYNONYMS.get(role, role): value for role, value in pattern.values(name).items()}
-                roles = [field.role for field in pattern.fields]
-                if "position2" in roles:  # of two numbers that look like positions, the first is more likely a specimen
-                    roles = [{"position": "number", "position2": "position"}.get(role, role) for role in roles]
-                if set(roles) & set(WITHIN_SPECIMEN):
-                    kept = (text for role, text in zip(roles, texts, strict=True) if role not in WITHIN_SPECIMEN)
-                    names[at] = " ".join(kept)
+    for entry, path in zip(entries, paths, strict=True):
+        named = _by_names(entry, path, patterns)
+        fields = dict(zip(FOLDER_FIELDS, path.parent.parts[shared:][::-1], strict=False)) | {**named.fields}
         tails = ["/".join(path.parts[at:]) for at in range(len(path.parts))]
-        keys = [*(fields.get(name, "") for name in header[:1]), *tails, path.stem, path.name.partition(".")[0]]
+        keys = [fields.get(name, "") for name in header[:1]] + [entry.name] * ("dataset" in entry.options)
+        keys += [*tails, entry.path.name, path.stem, stem_of(path)]
         fields |= next((table[key] for key in map(_plain, keys) if key and key in table), {})
-        described.append(Description({name: value for name, value in fields.items() if value}, tuple(names[::-1])))
+        described.append(Description({name: value for name, value in fields.items() if value}, named.series))
     return described
+
+
+def _by_names(entry: ImageEntry, path: Path, patterns: Sequence[NamePattern | None]) -> Description:
+    """An image of several files has the fields that its reading names, and a pattern may be written for its files."""
+    fields = {"scene": entry.options.get("dataset", "")}
+    if (reading := entry.options.get("pattern", NO_PATTERN)) != NO_PATTERN:
+        read = NamePattern.parse(reading).values(entry.path.name)
+        fields |= {role: value for role, value in read.items() if role not in AXES}
+    names = [path.name if patterns[0] and patterns[0].parts(path.name) else entry.path.name, *path.parent.parts[::-1]]
+    series = [PART_NUMBER.sub("", path.name), *names[1:]]
+    for at, (pattern, name) in enumerate(zip(patterns, names, strict=False)):
+        if pattern and (texts := pattern.parts(name)):
+            fields |= {SYNONYMS.get(role, role): value for role, value in pattern.values(name).items()}
+            roles = [field.role for field in pattern.fields]
+            if "position2" in roles:  # of two numbers that look like positions, the first is more likely a specimen
+                roles = [{"position": "number", "position2": "position"}.get(role, role) for role in roles]
+            if set(roles) & set(WITHIN_SPECIMEN):
+                kept = (text for role, text in zip(roles, texts, strict=True) if role not in WITHIN_SPECIMEN)
+                series[at] = " ".join(kept)
+    return Description(fields, tuple(series[::-1]))
 
 
 def _plain(key: str) -> str:

@@ -19,7 +19,7 @@ from treebrush.main import main
 from treebrush.project import StudyDesign, apply_model, read_model, save_project, write_model
 from treebrush.project.batches import grouping
 from treebrush.project.batches.describing import Layout
-from treebrush.project.project import PaintClass
+from treebrush.project.project import ImageEntry, PaintClass
 from treebrush.project.results.analysis import Analyser
 from treebrush.project.results.masking import Masks
 from treebrush.project.workbench import Workbench
@@ -111,9 +111,20 @@ def test_a_films_frames_are_one_specimen_and_its_times_are_not_tested_as_indepen
 
 def test_fields_of_one_specimen_are_told_though_other_names_share_no_pattern():
     names = "alloy.png", "bar1_field1.png", "bar1_field2.png", "bar2_field1.png"
-    layout = Layout.of([Path("/x", name) for name in names], StudyDesign())
+    layout = Layout.of([ImageEntry(Path("/x", name)) for name in names], StudyDesign())
     first, second, third, fourth = map(layout.specimen_of, layout.images)
     assert second == third and len({first, second, fourth}) == 3
+
+
+def test_sets_of_files_and_scenes_of_one_file_are_known_as_the_tables_call_them():
+    sets = [
+        ImageEntry(Path(f"/x/{stem}_w1.tif"), {"pattern": "{mouse}_s{position}_w{c}.tif"}) for stem in ("a_s1", "b_s1")
+    ]
+    scenes = [ImageEntry(Path("/x/plate.lif"), {"dataset": name}) for name in ("left", "right")]
+    table = ("file", "condition"), ("a_s1.tif", "1"), ("b_s1_w1.tif", "2"), ("plate.lif (left)", "3"), ("plate", "4")
+    fields = [each.fields for each in Layout.of([*sets, *scenes], StudyDesign(table=table)).images]
+    assert [each["condition"] for each in fields] == list("1234")
+    assert (fields[1]["mouse"], fields[3]["scene"]) == ("b", "right")
 
 
 def test_every_image_may_be_left_out(model, tmp_path):
@@ -129,7 +140,7 @@ def test_a_table_of_groups_is_read_as_spreadsheets_save_it(tmp_path, encoding, s
         "Condition,File\n5 µM,a01_s1\nnone,x\\B02_s1.tif\nnone,B02_s2.TIF",
     ):
         file.write_bytes(text.replace(",", separator).encode(encoding))
-        layout = Layout.of(paths, StudyDesign(table=read_groups(file)))
+        layout = Layout.of(list(map(ImageEntry, paths)), StudyDesign(table=read_groups(file)))
         assert [each.fields["condition"] for each in layout.images] == ["5 µM", "none", "none"]
         assert (layout.by, layout.specimen) == (("condition",), "well")
 
