@@ -19,7 +19,7 @@ from treebrush.gui.batch.run import BatchOrder
 from treebrush.gui.session import Session
 from treebrush.gui.widgets.controls import column, described, holder, label, push_button, row
 from treebrush.gui.widgets.lengths import PIXEL_SIZE_TIP, LengthField, size_words
-from treebrush.project.editing.calibration import typed_size
+from treebrush.project.editing.calibration import typed_interval, typed_size
 from treebrush.project.images.exclusion import remark_on_unshared
 from treebrush.resources.samples import SAMPLES
 
@@ -60,6 +60,11 @@ class BatchForm(QWidget):
         self.pixel_size.text.setPlaceholderText("Type one for all the images, or leave it empty")
         self.pixel_size.text.textChanged.connect(self.changed)
         self.pixel_size.unit.currentIndexChanged.connect(self.changed)
+        tip = "The time between the frames of every time series, whatever its file says: 30 s, or 2.5 min"
+        self.interval = described(QLineEdit(placeholderText="Frame interval"), "Frame interval", tip)
+        self.interval.setProperty("role", "field")
+        self.interval.setFixedWidth(120)
+        self.interval.textChanged.connect(self.changed)
         self.scale, self.left_out = label(wrap=True), label(role="muted", wrap=True)
         self.format = described(QComboBox(), "Mask format", "By default a TIFF or a stack gives a TIFF, others a PNG")
         for name, kind in FORMATS.items():
@@ -90,7 +95,7 @@ class BatchForm(QWidget):
             push_button("Choose…", "Where to write the results", self._choose_folder),
         )
         self.buttons = {button.text().removesuffix("…"): button for button in buttons}
-        self._scale_box = holder(column(self.pixel_size, self.scale, spacing=2))
+        self._scale_box = holder(column(row(self.pixel_size, self.interval), self.scale, spacing=2))
         self._rows = rows = QFormLayout(self)
         rows.setContentsMargins(0, 0, 0, 0)
         rows.addRow(label("Model"), row(self.model, *buttons[:2]))
@@ -113,7 +118,7 @@ class BatchForm(QWidget):
         if not (self._folder and (self._model or len(project.painted) > 1) and (self._inputs or project.images)):
             return None
         try:
-            size = self._typed_size()
+            size, interval = self._typed_size(), self._typed_interval()
         except InputError:
             return None
         options = {
@@ -125,7 +130,7 @@ class BatchForm(QWidget):
             "exclude_captions": self._has_captions and self.captions.isChecked(),
         }
         stack = self._may_be_stack and self.stack.isChecked()
-        return BatchOrder(self._model, self._inputs, self._folder, options, stack, size, self.names.pattern)
+        return BatchOrder(self._model, self._inputs, self._folder, options, stack, size, self.names.pattern, interval)
 
     def use(self, model: Path | None) -> None:
         """A model's file, or None for the project's model."""
@@ -134,6 +139,7 @@ class BatchForm(QWidget):
     def clear(self) -> None:
         self.folder.clear()
         self.pixel_size.text.clear()
+        self.interval.clear()
         self._take(None, [])
 
     def refresh(self) -> None:
@@ -157,8 +163,10 @@ class BatchForm(QWidget):
         self.left_out.setText(IGNORED if ignores else unshared)
         self._rows.setRowVisible(self.left_out, bool(self.left_out.text()))
         self._rows.setRowVisible(self._scale_box, bool(model or trained))
-        self.pixel_size.setVisible(bool(model or inputs))  # the project's images get theirs under Measure
+        for field in (self.pixel_size, self.interval):
+            field.setVisible(bool(model or inputs))  # the project's images get theirs in the window
         try:
+            self._typed_interval()
             size = self._typed_size()
             way = "type it here" if model or inputs else "set it under Measure"
             usual = f"Each image's own. Those without one are measured in pixels, unless you {way}."
@@ -183,6 +191,10 @@ class BatchForm(QWidget):
     def _typed_size(self) -> PixelSize | None:
         text, unit = self.pixel_size.typed
         return typed_size(text, unit, None) if text.strip() and (self._model or self._inputs) else None
+
+    def _typed_interval(self) -> float | None:
+        text = self.interval.text()
+        return typed_interval(text) if text.strip() and (self._model or self._inputs) else None
 
     def _take(self, model: Path | None, inputs: list[Path], anew: bool = False) -> None:
         """Another model or other images are offered a new folder, so that the last results stay."""

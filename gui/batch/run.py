@@ -45,6 +45,7 @@ class BatchOrder:
     stack: bool = False  # a folder is one stack of slices
     pixel_size: PixelSize | None = None  # of every image, whatever its file says
     pattern: str | None = None  # of the files' names, if the user has changed how they are read
+    frame_interval: float | None = None  # in seconds, of every time series
 
 
 @dataclass(frozen=True)
@@ -120,7 +121,7 @@ def _run_batch(
         saved, work = pending.model(seen), ProjectWork(pending.tuned(), WorkbenchProxy(pending.worker))
     images = work.project.images if work else ()
     chosen = _entries(order, images, saved.traits.channels) if order.inputs else pending.project.images
-    entries = [_as_told(entry, datasets.get(entry.path), order.pixel_size) for entry in chosen]
+    entries = [_as_told(entry, datasets.get(entry.path), order) for entry in chosen]
     name, left_out = str(order.model or "the open project"), () if order.stack else left_out_of(order.inputs, entries)
     study = (work.project.study if work and order.model else NO_STUDY).overruled_by(pending.project.study)
     batch = Batch(saved, entries, order.folder, Options(**order.options), name, left_out, work=work, study=study)
@@ -170,9 +171,10 @@ def _entries(order: BatchOrder, images: Sequence[ImageEntry], channels: int) -> 
     return as_in_project(list(map(as_usual, entries)), images)
 
 
-def _as_told(entry: ImageEntry, dataset: str | None, pixel_size: PixelSize | None) -> ImageEntry:
+def _as_told(entry: ImageEntry, dataset: str | None, order: BatchOrder) -> ImageEntry:
     options = {**entry.options, "dataset": dataset} if dataset else entry.options
-    return replace(entry, options=options, pixel_size=pixel_size or entry.pixel_size)
+    size, interval = order.pixel_size or entry.pixel_size, order.frame_interval or entry.frame_interval
+    return replace(entry, options=options, pixel_size=size, frame_interval=interval)
 
 
 def _summary(order: BatchOrder, names: Mapping[int, str]) -> str:

@@ -176,3 +176,13 @@ def test_no_text_is_cut_off_when_the_batch_has_ended(user):
     user.wait()
     texts = [each for each in dialog.findChildren(QLabel) if each.isVisible() and each.wordWrap()]
     assert dialog.summary in texts and all(each.height() >= each.heightForWidth(each.width()) for each in texts)
+
+
+def test_a_typed_frame_interval_reaches_the_tables(user, dialog):
+    pick(user, dialog, written(user, "frames"))
+    dialog.form.interval.setText("5")
+    assert not dialog.buttons["Start"].isEnabled() and "no frame interval" in dialog.form.scale.text()
+    dialog.form.interval.setText("5 min")
+    run(user, dialog)
+    rows = (dialog.run.order.folder / "classes.csv").read_text("utf-8-sig").splitlines()
+    assert rows[0].split(",")[2] == "time_s" and rows[3].split(",")[1:3] == ["2", "300"]
