@@ -209,7 +209,7 @@ def _confirmed(dialog: QDialog, question: str, choices: QWidget, ready: SignalIn
     layout = QVBoxLayout(dialog)
     for widget in (label(question, wrap=True), choices, buttons):
         layout.addWidget(widget)
-    dialog.setMinimumWidth(440)
+    dialog.setMinimumWidth(max(440, layout.minimumSize().width()))
     return _answered(dialog)
 
 

@@ -4,6 +4,7 @@ import json
 import struct
 
 import h5py
+import imagecodecs
 import numpy as np
 import pydicom
 from pydicom import uid
@@ -56,6 +57,30 @@ def write_lif(path, images):
     return path
 
 
+def write_czi(path, tiles):
+    """A grey slide in JPEG XR, which Zeiss's writer does not make. Each tile is (x, y, factor, pixels)."""
+
+    def segment(name, body):
+        body = body.ljust(len(body) + -len(body) % 32, b"\0")
+        return struct.pack("<16sqq", name, len(body), len(body)) + body
+
+    entries, blocks = [], b""
+    for at, (x, y, factor, pixels) in enumerate(tiles):
+        sides = (b"X", x, pixels.shape[1], factor), (b"Y", y, pixels.shape[0], factor), (b"C", 0, 1, 1)
+        sides += ((b"M", at, 1, 1),) * (factor == 1)
+        entry = struct.pack("<2siqiiB5xi", b"DV", 0, 544 + len(blocks), 0, 4, factor > 1, len(sides))
+        entry += b"".join(struct.pack("<4siifi", axis, start, by * size, 0, size) for axis, start, size, by in sides)
+        data = bytes(imagecodecs.jpegxr_encode(np.ascontiguousarray(pixels), 1.0))
+        blocks += segment(b"ZISRAWSUBBLOCK", struct.pack("<iiq", 0, 0, len(data)) + entry.ljust(240, b"\0") + data)
+        entries.append(entry)
+    listing = segment(b"ZISRAWDIRECTORY", struct.pack("<i124x", len(entries)) + b"".join(entries))
+    xml = b"<ImageDocument><Metadata/></ImageDocument>"
+    header = struct.pack("<ii40xiqqiq432x", 1, 0, 0, 544 + len(blocks), 544 + len(blocks) + len(listing), 0, 0)
+    metadata = segment(b"ZISRAWMETADATA", struct.pack("<ii248x", len(xml), 0) + xml)
+    path.write_bytes(segment(b"ZISRAWFILE", header) + blocks + listing + metadata)
+    return path
+
+
 def write_dm3(path, pixels, scales):
     """uint16 pixels after a thumbnail. `scales` has the step and unit of each axis, from the fastest."""
 
@@ -85,7 +110,7 @@ def write_dm3(path, pixels, scales):
     return path
 
 
-def write_imaris(path, pixels):
+def write_imaris(path, pixels, chunks=(2, 8, 8)):
     """(T, C, Z, Y, X) in voxels of 0.5 x 0.5 x 2 µm, 90 s apart."""
 
     def describe(group, **values):
@@ -98,7 +123,7 @@ def write_imaris(path, pixels):
                 group = file.create_group(f"DataSet/ResolutionLevel {level}/TimePoint {frame}/Channel {channel}")
                 describe(group, ImageSizeX=width, ImageSizeY=height, ImageSizeZ=depth)
                 padded = np.pad(voxels[frame, channel], [(0, -side % 8) for side in voxels.shape[2:]])
-                group.create_dataset("Data", data=padded, chunks=(2, 8, 8), compression="gzip")
+                group.create_dataset("Data", data=padded, chunks=chunks, compression="gzip")
         ends = dict(zip(("ExtMax2", "ExtMax1", "ExtMax0"), np.multiply(pixels.shape[2:], (2, 0.5, 0.5)), strict=True))
         describe(file.create_group("DataSetInfo/Image"), ExtMin0=0, ExtMin1=0, ExtMin2=0, Unit="um", **ends)
         times = {"TimePoint1": "2020-01-01 23:59:00.000", "TimePoint2": "2020-01-02 00:00:30.000"}
@@ -117,7 +142,7 @@ def write_velox(path, detectors):
             text = json.dumps(
                 {"BinaryResult": result | {"PixelUnitX": "m", "PixelUnitY": "m"}, "Scan": {"FrameTime": "4"}}
             )
-            file[f"Data/Image/{number}/Data"] = pixels
+            file.create_dataset(f"Data/Image/{number}/Data", data=pixels, chunks=(*pixels.shape[:2], 1))
             file[f"Data/Image/{number}/Metadata"] = np.frombuffer(text.encode().ljust(600, b"\0"), np.uint8)[:, None]
     return path
 
@@ -137,5 +162,5 @@ def write_series(folder, volume, heights, start="IM", **fields):
     for at, (pixels, height) in enumerate(zip(volume, heights, strict=True)):
         place = {"ImageOrientationPatient": [1, 0, 0, 0, 0, -1], "ImagePositionPatient": [10, height, 30]}
         data = dicom(pixels, InstanceNumber=at + 1, **place, **fields)
-        data.save_as(folder / f"{start}{at * 7 % 11}", enforce_file_format=True)
+        data.save_as(folder / f"{start}{at * 37 % 101}", enforce_file_format=True)
     return folder

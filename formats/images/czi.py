@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -12,10 +12,11 @@ from xml.etree import ElementTree
 import czifile
 import imagecodecs
 import numpy as np
+import tifffile
 
 from treebrush.algorithms.data.arrays import Array
-from treebrush.formats.images.grids import CACHE_BYTES, picked
-from treebrush.formats.images.raster import Key, Raster, WatchedFile
+from treebrush.formats.images.grids import CACHE_BYTES
+from treebrush.formats.images.raster import Key, Raster, WatchedFile, picked
 from treebrush.formats.images.scenes import chosen_scene, sample_names
 from treebrush.formats.reading import Damaged, check_chunk
 from treebrush.formats.units import measured, number, seconds, typical_step
@@ -23,6 +24,7 @@ from treebrush.formats.units import measured, number, seconds, typical_step
 AXES = "TZCHYX"  # the phases H of one exposure count as channels
 SEPARATE = {"S": "scene", "B": "block", "V": "view", "I": "illumination", "R": "rotation"}
 JPEG, JPEG_XR, ZSTD0, ZSTD1 = 1, 4, 5, 6
+COVERED = 0.6  # of the full-size tiles' area, which overlap, by a level that is complete
 BYTE_PLANES = b"\x03\x01\x01"  # the header of a Zstandard tile that holds all its low bytes first
 
 
@@ -40,9 +42,7 @@ def read_czi(path: Path, dataset: str | None) -> Raster:
         starts = {each.dimension: each.start for each in entry.dimension_entries}
         scenes[tuple(starts.get(letter, 0) for letter in SEPARATE)].append(entry)
     keys = sorted(key for key, tiles in scenes.items() if any(_factor(tile) == 1 for tile in tiles))
-    levels = defaultdict(list)
-    for entry in scenes[keys[chosen_scene(path, _scene_names(root, keys), dataset, "scenes")]]:
-        levels[_factor(entry)].append(entry)
+    levels = _levels(scenes[keys[chosen_scene(path, _scene_names(root, keys), dataset, "scenes")]])
     full = TileGrid(WatchedFile(path), levels[1])
     grids = [full, *(TileGrid(WatchedFile(path), levels[each], full, each) for each in sorted(levels) if each > 1)]
     frames, slices, channels, phases, *_, samples = full.shape
@@ -77,22 +77,26 @@ class TileGrid:
         self.dtype: np.dtype[Any] = np.result_type(*(each.base for each in types))
         largest = (*boxes[:, 1].max(0).tolist(), self.shape[-1])
         check_chunk(file.path, largest, self.dtype.itemsize)
-        self._decoded = lru_cache(max(1, CACHE_BYTES // (math.prod(largest) * self.dtype.itemsize)))(
-            lambda at: _decoded(file, entries[at]).reshape(*boxes[at, 1], -1)[..., :3]
-        )
+        # What is not compressed is read again as quickly as it is kept.
+        kept = max(1, CACHE_BYTES // (math.prod(largest) * self.dtype.itemsize)) if entries[0].compression else 1
+        self._decoded = lru_cache(kept)(lambda at: _decoded(file, entries[at]).reshape(*boxes[at, 1], -1)[..., :3])
 
     def __getitem__(self, key: Key, /) -> Array:
-        *picks, samples = picked(key, self.shape)
-        result = np.zeros([*map(len, picks), self.shape[-1]], self.dtype)
+        picks = picked(key, self.shape)[:-1]
+        shape = (*map(len, picks), self.shape[-1])
         touched = (self._starts <= [pick[-1] for pick in picks]) & (self._stops > [pick[0] for pick in picks])
-        for at in np.flatnonzero(touched.all(1)).tolist():
+        result = None
+        for at in (tiles := np.flatnonzero(touched.all(1)).tolist()):
             sides = list(zip(picks, self._starts[at].tolist(), self._stops[at].tolist(), strict=True))
             outside = [slice(bisect_left(pick, start), bisect_left(pick, stop)) for pick, start, stop in sides]
             runs = [(pick[part], start) for (pick, start, _), part in zip(sides, outside, strict=True)]
             if all(run for run, _ in runs):
-                inside = (slice(run[0] - start, run[-1] - start + 1, run.step) for run, start in runs)
-                result[*outside] = self._decoded(at)[*inside]
-        return result[..., samples.start : samples.stop]
+                part = self._decoded(at)[*(slice(run[0] - start, run[-1] - start + 1, run.step) for run, start in runs)]
+                if not tiles[1:] and (part.shape, part.dtype) == (shape, self.dtype):
+                    return part[..., key[-1]]
+                result = np.zeros(shape, self.dtype) if result is None else result
+                result[*outside] = part
+        return (np.zeros(shape, self.dtype) if result is None else result)[..., key[-1]]
 
 
 def _box(entry: Any) -> tuple[list[int], list[int]]:
@@ -100,6 +104,19 @@ def _box(entry: Any) -> tuple[list[int], list[int]]:
     found = {each.dimension: each for each in entry.dimension_entries}
     starts = [found[axis].start if axis in found else 0 for axis in AXES]
     return starts, [found[axis].stored_size if axis in found else 1 for axis in AXES]
+
+
+def _levels(entries: Sequence[Any]) -> dict[int, list[Any]]:
+    """The tiles by how much they are shrunk. A pyramid shrinks by two or three a level, but a small tile only roughly."""
+    factors = list(map(_factor, entries))
+    if set(factors) == {1}:
+        return {1: list(entries)}
+    base = 3 if factors.count(3) > factors.count(2) else 2
+    levels = defaultdict(list)
+    for entry, factor in zip(entries, factors, strict=True):
+        levels[factor and base ** round(math.log(factor, base))].append(entry)
+    areas = {factor: sum(math.prod(_box(each)[1]) for each in tiles) * factor**2 for factor, tiles in levels.items()}
+    return {factor: tiles for factor, tiles in levels.items() if areas[factor] >= COVERED * areas[1]}
 
 
 def _factor(entry: Any) -> int:
@@ -110,16 +127,21 @@ def _factor(entry: Any) -> int:
 
 def _decoded(file: WatchedFile, entry: Any) -> Array:
     """Along AXES, with colours as RGB."""
-    with czifile.CziFile(str(file.path), multifile=False) as opened:
-        block = czifile.czifile.Segment(opened._fh, entry.file_position).data()
+    with file.path.open("rb") as stream:  # as czifile opens it, but without reading the header again
+        handle = tifffile.FileHandle(stream, name="tile", offset=0, size=file.size)
+        block = czifile.czifile.Segment(handle, entry.file_position).data()
         if entry.compression in (ZSTD0, ZSTD1):
             samples = _unpacked(block.data(raw=True), entry)
         elif entry.compression in czifile.czifile.DECOMPRESS:
             samples = block.data(resize=False)
         else:
             raise NotImplementedError(f"compression {entry.compression}")
-    order = sorted(range(len(entry.axes)), key=lambda at: f"{AXES}0".find(entry.axes[at]))
-    return samples.transpose(order)
+    return samples.transpose(_order(entry.axes))
+
+
+@cache
+def _order(axes: str) -> list[int]:
+    return sorted(range(len(axes)), key=lambda at: f"{AXES}0".find(axes[at]))
 
 
 def _unpacked(data: bytes, entry: Any) -> Array:

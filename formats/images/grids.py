@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from treebrush.algorithms.data.arrays import Array
-from treebrush.formats.images.raster import Grid, Key
+from treebrush.formats.images.raster import Grid, Key, picked
 
 CACHE_BYTES = 256 << 20
 
@@ -85,10 +85,6 @@ def rescaled(samples: Array, slope: float, intercept: float) -> Array:
     values = np.multiply(samples, np.float32(slope), dtype=np.float32)
     values += np.float32(intercept)
     return values
-
-
-def picked(key: Key, shape: Sequence[int]) -> list[range]:
-    return [range(size)[part] for size, part in zip(shape, key, strict=True)]
 
 
 def overlaps(pick: range, side: int) -> list[tuple[int, slice, slice]]:

@@ -19,6 +19,8 @@ from treebrush.formats.units import measured
 
 # Tables of colours or coordinates, and thumbnails' scraps, are not offered beside real images.
 SMALLEST_SIDE = 8
+# The plugins for Blosc and Blosc2 read this many settings without looking, and crash if a writer left them out.
+FEWEST_SETTINGS = {32001: 4, 32026: 4}
 
 
 @dataclass(frozen=True)
@@ -72,16 +74,18 @@ def check_dataset(path: Path, data: Any) -> None:
 def _check_filters(path: Path, data: Any) -> None:
     """HDF5 itself knows few compressions, and leaves Blosc, Zstandard and the like to plugins."""
     pipeline = data.id.get_create_plist()
-    codes = [pipeline.get_filter(at)[0] for at in range(pipeline.get_nfilters())]
-    if all(map(h5py.h5z.filter_avail, codes)):
-        return
-    with suppress(ImportError):
-        import hdf5plugin  # noqa: F401 (it registers them)
+    filters = [pipeline.get_filter(at) for at in range(pipeline.get_nfilters())]
+    codes = [code for code, *_ in filters]
+    if not all(map(h5py.h5z.filter_avail, codes)):
+        with suppress(ImportError):
+            import hdf5plugin  # noqa: F401 (it registers them)
     if missing := [code for code in codes if not h5py.h5z.filter_avail(code)]:
         raise InputError(
             f"{path} is compressed with HDF5 filter {missing[0]}, which needs a plugin. Save it with gzip, "
             f"or add the hdf5 extra, which has the usual ones. {how_to_install('hdf5')}"
         )
+    if any(len(settings) < FEWEST_SETTINGS.get(code, 0) for code, _, settings, _ in filters):
+        raise NotImplementedError("its compression has no settings")
 
 
 def _chosen(file: Any, path: Path, dataset: str | None) -> str:

@@ -1,5 +1,6 @@
 """Nikon's ND2, through the nd2 library."""
 
+import itertools
 import math
 import threading
 from pathlib import Path
@@ -11,13 +12,14 @@ import numpy as np
 from treebrush.algorithms.data.arrays import Array
 from treebrush.formats.image import PixelSize
 from treebrush.formats.images.grids import BlockGrid, PartGrid
-from treebrush.formats.images.raster import Key, Raster, WatchedFile
+from treebrush.formats.images.raster import Key, Raster, WatchedFile, picked
 from treebrush.formats.images.scenes import chosen_scene, sample_names
 from treebrush.formats.reading import check_chunk
 from treebrush.formats.units import measured, seconds, typical_step
 
 BLOCK_SIDE = 4096  # of the pieces in which a large stitched frame is read
-TIMED_FRAMES = 9
+BLOCK_BYTES = 4 << 20
+TIMED_FRAMES = 4  # the library takes long over each
 
 
 def read_nd2(path: Path, dataset: str | None) -> Raster:
@@ -41,14 +43,19 @@ def read_nd2(path: Path, dataset: str | None) -> Raster:
     watched, lock = WatchedFile(path), threading.Lock()
 
     def decode(key: Key) -> Array:
-        index = np.ravel_multi_index([part.start for part in key[:-4]], tuple(loops.values())) if loops else 0
+        places = itertools.product(*picked(key[:-4], tuple(loops.values())))
+        indices = [int(np.ravel_multi_index(place, tuple(loops.values()))) if loops else 0 for place in places]
+        colours = slice(None, None, -1 if samples == 3 and not file.is_legacy else 1)  # it stores blue first
         with lock:
             watched.check()
             with file:  # which opens it again, and keeps what was parsed
-                pixels = file.read_frame(index).reshape(frame)[key[-4:]]
-                return np.array(pixels[..., ::-1] if samples == 3 and not file.is_legacy else pixels, order="K")
+                frames = [file.read_frame(at).reshape(frame)[..., colours][key[-4:]] for at in indices]
+                return np.stack(frames)  # a copy, since they lie in the library's map of the file
 
-    block = (*(1,) * len(loops), channels, *((BLOCK_SIDE,) * 2 if in_pieces else frame[1:3]), samples)
+    # Small frames are read several at a time, since opening the file takes longer than reading one.
+    several = max(1, BLOCK_BYTES // (math.prod(frame) * dtype.itemsize))
+    runs = [several if axis == list(loops)[-1] != "P" else 1 for axis in loops]
+    block = (*runs, channels, *((BLOCK_SIDE,) * 2 if in_pieces else frame[1:3]), samples)
     grid = BlockGrid((*loops.values(), *frame), dtype, block, decode)
     return Raster(
         [PartGrid(grid, {list(loops).index("P"): scene}) if "P" in loops else grid],

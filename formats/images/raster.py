@@ -1,5 +1,6 @@
 """A file's samples as they are stored, with what the file says about them. Every format's module returns one."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -98,15 +99,27 @@ class RawGrid:
     order: Literal["C", "F"] = "C"
 
     def __post_init__(self) -> None:
-        self.file.require(self.offset + int(np.prod(self.shape, dtype=object)) * self.dtype.itemsize)
+        self.file.require(self.offset + math.prod(map(int, self.shape)) * self.dtype.itemsize)
 
     def __getitem__(self, key: Key, /) -> Array:
-        # Mapped for this read alone: pages of a lasting map would count as memory in use.
-        mapped = np.memmap(self.file.path, self.dtype, "r", self.offset, self.shape, self.order)
-        wanted, native = mapped[key], self.dtype.newbyteorder("=")
-        if not (wanted.size and wanted.flags.c_contiguous):
-            return np.array(wanted, native)
+        picks, native = picked(key, self.shape), self.dtype.newbyteorder("=")
+        first = last = 0
+        for pick, size in zip(picks, self.shape, strict=True):
+            first, last = first * size + pick.start, last * size + (pick[-1] if pick else 0)
+        shape = list(map(len, picks))
+        if self.order == "F" or not 0 < math.prod(shape) == last - first + 1:
+            # Mapped for this read alone: pages of a lasting map would count as memory in use.
+            return np.array(
+                np.memmap(self.file.path, self.dtype, "r", self.offset, self.shape, self.order)[key], native
+            )
         # One run of the file is quicker read than faulted in page by page.
-        start = self.offset + wanted.ctypes.data - mapped.ctypes.data
-        run = np.fromfile(self.file.path, self.dtype, wanted.size, offset=start)
-        return run.reshape(wanted.shape).astype(native, copy=False)
+        run = np.empty(shape, self.dtype)
+        with self.file.path.open("rb") as file:
+            file.seek(self.offset + first * self.dtype.itemsize)
+            if file.readinto(run.reshape(-1).view(np.uint8).data) < run.nbytes:
+                raise Damaged("it ends too soon")
+        return run.astype(native, copy=False)
+
+
+def picked(key: Key, shape: Sequence[int]) -> list[range]:
+    return [range(size)[part] for size, part in zip(shape, key, strict=True)]

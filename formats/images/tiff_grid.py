@@ -17,8 +17,8 @@ import numpy as np
 from treebrush.algorithms.compute.threads import parallel_map, spans
 from treebrush.algorithms.data.arrays import Array
 from treebrush.formats.images import lerc
-from treebrush.formats.images.grids import overlaps, picked
-from treebrush.formats.images.raster import Key, WatchedFile
+from treebrush.formats.images.grids import overlaps
+from treebrush.formats.images.raster import Key, WatchedFile, picked
 from treebrush.formats.reading import Damaged, check_chunk
 
 # Holds a row of tiles' worth of strips, which would otherwise be decoded again for each tile in the row.

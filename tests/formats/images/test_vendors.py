@@ -3,6 +3,7 @@
 import sys
 from types import SimpleNamespace
 
+import h5py
 import nd2
 import numpy as np
 import PIL.Image
@@ -10,7 +11,7 @@ import pytest
 import tifffile
 from numpy.testing import assert_array_equal
 from pylibCZIrw import czi
-from vendor_files import noise, pixels_of, write_dm3, write_imaris, write_lif, write_velox
+from vendor_files import noise, pixels_of, write_czi, write_dm3, write_imaris, write_lif, write_velox
 
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.data.region import Region
@@ -59,6 +60,30 @@ def test_a_czi_of_a_colour_camera_is_rgb(tmp_path, packing):
     image = read_image(tmp_path / "a.czi")
     assert image.is_rgb and image.pixel_size is None
     assert_array_equal(image.read(), bgr[..., ::-1])
+
+
+def test_a_czi_slide_is_viewed_through_the_complete_levels_of_its_pyramid(tmp_path, either_way):
+    slide = noise(96, 144, dtype=np.uint8)
+    third = 255 - slide[::3, ::3]  # unlike the slide, to show which was read
+    tiles = [(x - 700, y + 50, 1, slide[y : y + 48, x : x + 48]) for y in (0, 48) for x in (0, 48, 96)]
+    path = write_czi(tmp_path / "a.czi", [*tiles, (-700, 50, 3, third), (-700, 50, 9, slide[:4, :4])])
+    image = read_image(path)
+    with czi.open_czi(str(path)) as file:
+        assert_array_equal(image.read(), file.read())
+    assert_array_equal(image.read()[..., 0], slide)
+    assert image.levels == (1, 3)
+    assert_array_equal(image.overview(48)[..., 0], third)
+
+
+def test_an_hdf5_filter_without_its_settings_is_not_handed_to_its_plugin(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        data = file.create_dataset("x", (32, 32), "u1", chunks=(32, 32), compression="gzip")
+        data.id.write_direct_chunk((0, 0), bytes(20))
+    # Deflate's entry becomes Blosc's, with the one setting that Deflate has.
+    stored = (tmp_path / "a.h5").read_bytes()
+    (tmp_path / "a.h5").write_bytes(stored.replace(b"\1\0\x08\0\1\0\1\0deflate", b"\1\x7d\x08\0\1\0\1\0blosc\0\0"))
+    with pytest.raises(InputError, match="has no settings"):
+        read_image(tmp_path / "a.h5")
 
 
 def stand_in_for_nd2(monkeypatch, path, frames, sizes, acquired=None, calibrated=True):
