@@ -79,13 +79,13 @@ def run(args: argparse.Namespace) -> int:
     saved, work = load_with_work(args.model, say)
     project = work.project if work else Project()
     entries = entries_for(args.inputs, reading_options(args), args.stack, project.images, saved.traits.channels)
-    tell_readings(entries)
     if remark := remark_on_unshared(project.images):
         say(remark)
     entries = [
         replace(entry, pixel_size=size or entry.pixel_size, frame_interval=interval or entry.frame_interval)
         for entry in as_in_project(entries, project.images)
     ]
+    tell_readings(entries)
     left_out = () if args.stack else left_out_of(args.inputs, entries)
     whole = project.study.overruled_by(study)
     batch = Batch(saved, entries, args.output, options, str(args.model), left_out, work=work, study=whole)
@@ -99,7 +99,7 @@ def run(args: argparse.Namespace) -> int:
             if outcome := step.outcome:
                 counts[outcome.status] += 1
                 for message in outcome.messages:
-                    say(message if outcome.status == "failed" else f"{outcome.source}: {message}")
+                    say(message if outcome.status == "failed" else f"{outcome.source.parent / outcome.name}: {message}")
             reached = int(TICKS * step.done / len(batch))
             yield from range(shown, reached)
             shown = reached

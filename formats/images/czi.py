@@ -107,7 +107,7 @@ def _box(entry: Any) -> tuple[list[int], list[int]]:
 
 
 def _levels(entries: Sequence[Any]) -> dict[int, list[Any]]:
-    """The tiles by how much they are shrunk. A pyramid shrinks by two or three a level, but a small tile only roughly."""
+    """The tiles by how much they are shrunk: by two or three a level, though a small tile only roughly."""
     factors = list(map(_factor, entries))
     if set(factors) == {1}:
         return {1: list(entries)}

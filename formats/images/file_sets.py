@@ -3,6 +3,7 @@
 Any one of the files stands for the image, with the option `pattern` or `series`.
 """
 
+import os
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -119,9 +120,9 @@ def _series_of(path: Path) -> tuple[Path, ...]:
 
 
 def _stamp(folder: Path) -> int:
-    """Changes with the folder's list of files. A plate has thousands of images, which must not each list it again."""
-    changed, now = folder.stat().st_mtime_ns, time.time_ns()
-    return changed if abs(now - changed) > SETTLED_NS else now
+    """Changes with the folder's list of files. A plate has thousands of images, which must not each sort it again."""
+    changed = folder.stat().st_mtime_ns
+    return changed if abs(time.time_ns() - changed) > SETTLED_NS else hash((changed, *os.listdir(folder)))  # noqa: PTH208
 
 
 @lru_cache(FOLDERS_KEPT)

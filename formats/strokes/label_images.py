@@ -26,6 +26,7 @@ from treebrush.formats.strokes.adjacency import ValueAdjacency
 from treebrush.formats.strokes.imported import check_fit, numbered
 from treebrush.formats.strokes.label_file import LabelFile
 from treebrush.formats.strokes.painting import as_known, painted_classes
+from treebrush.formats.strokes.voxel_order import in_order_of
 from treebrush.resources.colours import EARLIER_BLUE, LISTED, class_colour, to_hex
 
 BLOCK = 2048
@@ -81,7 +82,7 @@ def read_label_image(path: Path, image: Image, known: Mapping[int, str]) -> Labe
         raster = replace(raster, axes=raster.axes.replace("S", "Z"), colour="values", alpha="no")
         stored, whole = stored_image(raster, path, "slices")
     check_fit(path, stored.shape, stored.planes, image)
-    mask = _mask(path, raster, stored, whole, known, needs_ground=True)
+    mask = _mask(path, raster, in_order_of(image, stored, path), whole, known, needs_ground=True)
     tiles: dict[Place, Array] = {}
     for plane in range(image.planes):
         for block in Region.whole(image.shape).tiles(BLOCK):

@@ -248,7 +248,7 @@ class BatchDialog(QDialog):
                 why = f"{outcome.doubt.question} Press Start to choose one." if outcome.doubt else why
                 short = why.replace(str(source), "It").replace(source.name, "It").replace(". ", ".\n")
                 short = "\n".join(textwrap.fill(line, WHY_CHARACTERS) for line in short.splitlines())
-                item = QTreeWidgetItem([source.name, "Failed" if failed else "Flagged", short])
+                item = QTreeWidgetItem([outcome.name, "Failed" if failed else "Flagged", short])
                 item.setData(0, Qt.ItemDataRole.UserRole, str(source))
                 item.setToolTip(0, plain_tip(str(source)))
                 item.setToolTip(2, plain_tip(why))

@@ -60,6 +60,7 @@ class Outcome:
     mask: Path | None = None  # one that replaces an earlier run's lies in a hidden folder until this run has ended
     messages: tuple[str, ...] = ()  # why it failed, or warnings
     doubt: AmbiguousImage | None = None  # if it failed for want of an answer
+    name: str = ""  # of the image, which says more than `source` for a scene or a set of files
 
 
 @dataclass(frozen=True)
@@ -159,7 +160,7 @@ class Batch:
             # A copy, without the traceback that holds the file open.
             doubt = copy(error) if isinstance(error, AmbiguousImage) else None
             outcome = Outcome(job.entry.path, "failed", None, (message,), doubt)
-        yield outcome
+        yield outcome and replace(outcome, name=job.entry.name)
 
     def _process(self, job: _Job, receipts: Receipts, cluster: Any) -> Generator[float, None, Outcome | None]:
         entry, options, path = job.entry, self._options, job.entry.path
@@ -299,7 +300,7 @@ def _jobs_for(entries: Sequence[ImageEntry], saved: SavedModel) -> list[_Job]:
     entries = [scene for entry in entries for scene in scenes_of(entry)]
     images = {(Path(os.path.abspath(each.path)), each.options.get("dataset")): each for each in entries}  # noqa: PTH100 (links keep their names)
     uses = Counter(path for path, _ in images)
-    named = {path: path.with_name(each.named_path.name) if path.name else path for (path, _), each in images.items()}
+    named = {path: replace(each, path=path).named_path for (path, _), each in images.items()}
     labels = dict(zip(named, distinct_names(list(named.values())), strict=True))
     # Unnamed pages are grey as slices and never as channels, so only one reading can fit the model.
     pages = "slices" if saved.traits.grey else "channels"

@@ -28,7 +28,7 @@ def remarks_on(
             "so some masks are wrong. Train it again."
         )
     if left_out:
-        remarks.append(f"Left out, since they are folders or not images: {listed(left_out)}.")
+        remarks.append(f"Left out, since they are folders, not images, or outside the pattern: {listed(left_out)}.")
     if strays:
         remarks.append(f"The folder also holds masks of other runs, which the tables leave out: {listed(strays)}.")
     if earlier:

@@ -66,7 +66,7 @@ def readings_of(entries: Sequence[ImageEntry]) -> list[str]:
     for entry in entries:
         text = entry.options.get("pattern")
         with suppress(InputError):  # opening it will say why
-            if is_folder(entry.path):
+            if is_folder(entry.path) and "as_of" not in entry.options:
                 files = list_images(entry.path)
                 if text != NO_PATTERN and (pattern := text or stack_pattern(files, entry.options.get("pages"))):
                     names[entry.path, str(pattern)] = [file.name for file in files]

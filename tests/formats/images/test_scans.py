@@ -16,7 +16,7 @@ from treebrush.algorithms.data.region import Region
 from treebrush.formats.image import Image, PixelSize
 from treebrush.formats.images import AmbiguousScene, layout, read_image, read_slices
 from treebrush.formats.masks import stream_mask, write_mask, write_posteriors
-from treebrush.formats.strokes import read_mask
+from treebrush.formats.strokes import read_mask, read_strokes
 
 OBLIQUE = np.array([[0, -0.6, 1.6, 11], [0.5, 0, 0, -22], [0, 0.8, 1.2, 33], [0, 0, 0, 1]])
 NAMES = {1: "Bone", 2: "Marrow é"}
@@ -130,6 +130,20 @@ def test_a_dicom_series_goes_by_position_and_its_mask_lies_on_it(tmp_path):
     write_mask(tmp_path / "m.nii", classes_for(image), image, NAMES, {})
     # Column 2, row 4 of the slice at y = 5 lies at (10 + 2 * 0.7, 5, 30 - 4 * 0.5) in DICOM's own space.
     assert_allclose(nibabel.load(tmp_path / "m.nii").affine @ (2, 4, 1, 1), (-11.4, -5, 28, 1), atol=1e-5)
+
+
+def test_labels_that_a_converter_has_flipped_lie_on_their_scan(tmp_path):
+    image = read_slices(write_series(tmp_path / "ct", noise(4, 6, 6), [3, 5, 7, 9])).image
+    write_mask(tmp_path / "m.nii", mask := classes_for(image), image, NAMES, {})
+    saved = nibabel.load(tmp_path / "m.nii")
+    saved.as_reoriented([[0, 1], [1, -1], [2, -1]]).to_filename(tmp_path / "flipped.nii")
+    nibabel.Nifti1Image(mask.T, np.eye(4)).to_filename(tmp_path / "unplaced.nii")
+    for name in ("m.nii", "flipped.nii", "unplaced.nii"):
+        planes = read_strokes(tmp_path / name, image, values="classes").planes
+        assert_array_equal([planes[at].read() for at in range(4)], mask)
+    saved.as_reoriented([[1, 1], [0, 1], [2, 1]]).to_filename(tmp_path / "turned.nii")
+    with pytest.raises(InputError, match="run otherwise"):
+        read_strokes(tmp_path / "turned.nii", image)
 
 
 def test_a_folder_of_several_series_offers_them_and_tells_of_gaps(tmp_path):
