@@ -32,7 +32,7 @@ from treebrush.formats.images import AmbiguousScene, read_source, suffix_of
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import vendor_files
 
-REPEATS = 5
+REPEATS = 9
 SHAPE = 60, 512, 512
 
 

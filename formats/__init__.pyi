@@ -1,7 +1,9 @@
 from .image import AmbiguousImage as AmbiguousImage
+from .image import AmbiguousScene as AmbiguousScene
 from .image import Image as Image
 from .image import PixelSize as PixelSize
 from .images import read_image as read_image
+from .images import read_slices as read_slices
 from .legend import Legend as Legend
 from .masks import write_mask as write_mask
 from .pictures.print_figure import FigureStyle as FigureStyle

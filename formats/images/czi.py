@@ -70,33 +70,40 @@ class TileGrid:
         types = [np.dtype(name) for name in {entry.dtype for entry in entries}]
         scale = np.array([factor if axis in "YX" else 1 for axis in AXES])
         self.origin: Array = full.origin if full else boxes[:, 0].min(0)
-        self._starts = (boxes[:, 0] - self.origin) // scale
-        self._stops = self._starts + boxes[:, 1]
-        extent = -(-np.array(full.shape[:-1]) // scale) if full else self._stops.max(0)
+        starts = (boxes[:, 0] - self.origin) // scale
+        stops, sizes = starts + boxes[:, 1], boxes[:, 1].tolist()
+        self._bounds, self._boxes = np.hstack([starts, -stops]), np.stack([starts, stops], 1).tolist()
+        extent = -(-np.array(full.shape[:-1]) // scale) if full else stops.max(0)
         self.shape: tuple[int, ...] = (*extent.tolist(), 3 if any(each.shape for each in types) else 1)
         self.dtype: np.dtype[Any] = np.result_type(*(each.base for each in types))
         largest = (*boxes[:, 1].max(0).tolist(), self.shape[-1])
         check_chunk(file.path, largest, self.dtype.itemsize)
         # What is not compressed is read again as quickly as it is kept.
         kept = max(1, CACHE_BYTES // (math.prod(largest) * self.dtype.itemsize)) if entries[0].compression else 1
-        self._decoded = lru_cache(kept)(lambda at: _decoded(file, entries[at]).reshape(*boxes[at, 1], -1)[..., :3])
+        self._decoded = lru_cache(kept)(lambda at: _decoded(file, entries[at]).reshape(*sizes[at], -1)[..., :3])
 
     def __getitem__(self, key: Key, /) -> Array:
         picks = picked(key, self.shape)[:-1]
         shape = (*map(len, picks), self.shape[-1])
-        touched = (self._starts <= [pick[-1] for pick in picks]) & (self._stops > [pick[0] for pick in picks])
-        result = None
-        for at in (tiles := np.flatnonzero(touched.all(1)).tolist()):
-            sides = list(zip(picks, self._starts[at].tolist(), self._stops[at].tolist(), strict=True))
-            outside = [slice(bisect_left(pick, start), bisect_left(pick, stop)) for pick, start, stop in sides]
-            runs = [(pick[part], start) for (pick, start, _), part in zip(sides, outside, strict=True)]
-            if all(run for run, _ in runs):
-                part = self._decoded(at)[*(slice(run[0] - start, run[-1] - start + 1, run.step) for run, start in runs)]
-                if not tiles[1:] and (part.shape, part.dtype) == (shape, self.dtype):
-                    return part[..., key[-1]]
-                result = np.zeros(shape, self.dtype) if result is None else result
-                result[*outside] = part
-        return (np.zeros(shape, self.dtype) if result is None else result)[..., key[-1]]
+        # Every start is at most the last pick, and every stop beyond the first.
+        limits = [pick[-1] for pick in picks] + [-pick[0] - 1 for pick in picks]
+        parts = []
+        for at in np.flatnonzero((self._bounds <= limits).all(1)).tolist():
+            outside, inside = zip(*map(_overlap, picks, *self._boxes[at]), strict=True)
+            if all(part.start < part.stop for part in outside):
+                parts.append((at, outside, inside))
+        if len(parts) == 1 and (part := self._decoded(parts[0][0])[parts[0][2]]).shape == shape:
+            return part[..., key[-1]].astype(self.dtype, copy=False)
+        result = np.zeros(shape, self.dtype)
+        for at, outside, inside in parts:
+            result[outside] = self._decoded(at)[inside]
+        return result[..., key[-1]]
+
+
+def _overlap(pick: range, start: int, stop: int) -> tuple[slice, slice]:
+    """Along one axis, where a tile's picked samples go, and where in the tile they lie."""
+    first, last = bisect_left(pick, start), bisect_left(pick, stop)
+    return slice(first, last), slice(pick.start + first * pick.step - start, min(stop, pick.stop) - start, pick.step)
 
 
 def _box(entry: Any) -> tuple[list[int], list[int]]:

@@ -106,7 +106,7 @@ def _axes(header: Any, directions: list[Any], dtype: np.dtype[Any]) -> str:
     sizes, letters, free = header["sizes"].tolist(), "", iter("XYZT")
     placed = any(each is not None for each in directions)
     for at, kind in enumerate(kind.lower() for kind in header.get("kinds", ["???"] * len(sizes))):
-        if kind == "time":
+        if "time" in (kind, *header.get("labels", ())[at : at + 1]):
             letters += "T"
         elif directions[at] is not None or (kind in SPATIAL and not (placed and len(sizes) > 3)):
             letters += next(free, "Q")

@@ -113,12 +113,16 @@ def _write_nrrd(file: IO[bytes], export: Export, voxels: Array) -> None:
             if flat
             else {"space": space.nrrd_space.replace(FLAT, "") or "left-posterior-superior"}
         ),
-        "kinds": ["vector"] * (channels > 1) + ["domain"] * len(matrix) + ["time"] * (frames > 1),
+        "kinds": ["vector"] * (channels > 1) + ["domain"] * len(matrix) + ["list"] * (frames > 1),
         "space directions": np.array([*blank * (channels > 1), *matrix.T[: len(matrix)], *blank * (frames > 1)]),
         "space origin": matrix[:, 3],
         **({"space units": [space.unit.replace("µ", "u")] * len(matrix)} if space.unit and space.unit != "Å" else {}),
         NOTE_KEY: export.note.to_json(),
     }
+    if frames > 1:  # ITK refuses an axis of the kind "time", so frames are a list with that label
+        others, interval = len(header["kinds"]) - 1, export.note.frame_interval
+        header["labels"] = [*[""] * others, "time"]
+        header |= {"spacings": [*[np.nan] * others, interval], "units": [*[""] * others, "s"]} if interval else {}
     data = voxels[
         slice(None) if frames > 1 else 0, 0 if flat else slice(None), :, :, slice(None) if channels > 1 else 0
     ]

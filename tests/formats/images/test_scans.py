@@ -61,7 +61,9 @@ def test_nifti_has_its_axes_and_sizes_and_its_masks_lie_on_it(tmp_path, name, ki
     assert_array_equal(saved.affine, source.affine)
     assert saved.header.get_zooms() == source.header.get_zooms()
     assert_allclose(ras_of_nrrd(tmp_path / "mask.nrrd"), OBLIQUE[:3], atol=1e-6)
-    assert_array_equal(nrrd.read(str(tmp_path / "mask.nrrd"))[0], mask.T)
+    voxels, header = nrrd.read(str(tmp_path / "mask.nrrd"))
+    assert_array_equal(voxels, mask.T)
+    assert (header["kinds"][3], header["spacings"][3], header["units"][3]) == ("list", 1.5, "s")
 
 
 def test_nifti_is_rescaled_and_has_no_size_without_a_unit(tmp_path):
