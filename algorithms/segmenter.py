@@ -49,10 +49,11 @@ class Segmenter:
 
     def objects(self, strokes: Strokes | ArrayLike, of: int, settings: Settings = DEFAULTS) -> Array:
         """The (H, W) numbers of one class's objects, with 0 between them. Touching ones come apart."""
-        from treebrush.algorithms.objects.finding import objects_of  # most callers never need its imports
+        from treebrush.algorithms.objects.painted import painted_objects  # most callers never need its imports
 
         result, image = self.segment(strokes, settings), self._source.read(self._source.grid, 0)
-        return objects_of(of, result.mask, result.posteriors, self._sheet(strokes).strokes.read(), image)
+        labels = self._sheet(strokes).strokes.read()
+        return painted_objects(of, result.mask, result.posteriors, labels, image, deep=self._deep)
 
     def preview(self, strokes: Strokes | ArrayLike, settings: Settings, view: Region) -> Segmentation:
         """A quick approximation that covers `view`, on as fine a grid as the time allows."""

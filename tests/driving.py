@@ -8,6 +8,7 @@ from PySide6.QtCore import QCoreApplication, QEvent, QSettings, QStandardPaths, 
 from PySide6.QtGui import QImage, QKeySequence
 from PySide6.QtTest import QTest
 
+from treebrush.algorithms.objects import sam
 from treebrush.gui import dialogs
 from treebrush.gui.actions.opening import open_paths
 from treebrush.gui.batch.run import BatchRun
@@ -53,6 +54,7 @@ class User:
             monkeypatch.setattr(dialogs, name, self._answer)
         for state in (Session, LiveResults, LiveAnalysis, Tuning, PretrainedFeatures, BatchRun):
             monkeypatch.setattr(state, "__getattribute__", gui_thread_only, raising=False)
+        monkeypatch.setattr(sam, "installed", lambda: False)  # whatever this machine has
         self.launch()
 
     def launch(self):

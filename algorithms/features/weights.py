@@ -1,4 +1,4 @@
-"""Finds the weights of the pretrained network, and downloads them."""
+"""Finds the weights of the pretrained networks, and downloads them."""
 
 import hashlib
 import os
@@ -17,11 +17,25 @@ MODEL = "vit_small_patch14_reg4_dinov2.lvd142m"
 REPOSITORY, WEIGHTS_FILE = f"timm/{MODEL}", "model.safetensors"
 # A saved model fits these weights alone, so a later upload to the repository must not reach users.
 REVISION = "c04b5193082a8d5b0c4856c7937384a48136c5de"
-SHA256 = "dca70548ecd7b03ffba6172c4db403014511b5ee6073f9fca72ba9e6e602a25d"
-ADDRESS = f"huggingface.co/{REPOSITORY}/tree/{REVISION}"
 MEGABYTES, LICENCE = 88, "Apache 2.0"
 FOLDER_VARIABLE = "TREEBRUSH_WEIGHTS"  # names a folder that holds WEIGHTS_FILE, for machines without a network
 HOW_TO_INSTALL = f"Pretrained features need the deep extra. {how_to_install('deep', with_torch=True)}"
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    repository: str
+    revision: str
+    sha256: str
+    megabytes: int
+    subfolder: str = ""  # of the user's folder, since every network's file has the same name
+
+    @property
+    def address(self) -> str:
+        return f"huggingface.co/{self.repository}/tree/{self.revision}"
+
+
+DINO = Checkpoint(REPOSITORY, REVISION, "dca70548ecd7b03ffba6172c4db403014511b5ee6073f9fca72ba9e6e602a25d", MEGABYTES)
 
 
 @dataclass(frozen=True)
@@ -44,58 +58,61 @@ def find_by(source: Source) -> None:
     _source = source
 
 
-def locate(download: bool = True) -> Path | None:
+def locate(download: bool = True, of: Checkpoint = DINO) -> Path | None:
     """The weights file: in the user's folder, or in the model hub's cache. None if it would need a download."""
     if not installed():
         raise InputError(HOW_TO_INSTALL)
-    if folder := _source.folder or os.environ.get(FOLDER_VARIABLE):
-        return file_in(Path(folder))
+    folder = _source.folder or os.environ.get(FOLDER_VARIABLE)
+    if folder and (not of.subfolder or Path(folder, of.subfolder).exists()):
+        return file_in(Path(folder, of.subfolder), of)
     from huggingface_hub import try_to_load_from_cache
 
-    cached = try_to_load_from_cache(REPOSITORY, WEIGHTS_FILE, revision=REVISION)
-    if isinstance(cached, str) and _is_intact(Path(cached)):
+    cached = try_to_load_from_cache(of.repository, WEIGHTS_FILE, revision=of.revision)
+    if isinstance(cached, str) and _is_intact(Path(cached), of):
         return Path(cached)
     if download and not _source.downloads:
         raise InputError("The weights are not on this computer yet. The Pretrained features switch offers them.")
-    return fetch() if download else None
+    return fetch(of=of) if download else None
 
 
-def fetch(progress: Callable[[float], object] | None = None) -> Path:
+def fetch(progress: Callable[[float], object] | None = None, of: Checkpoint = DINO) -> Path:
     """Download the weights to the model hub's cache. `progress` gets the share done, and may raise `Cancelled`."""
     from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
     if progress:
         constants.HF_HUB_DISABLE_XET = True  # that transfer runs on threads of its own, where nothing could stop it
-    again = isinstance(try_to_load_from_cache(REPOSITORY, WEIGHTS_FILE, revision=REVISION), str)  # a damaged copy
-    bar = _bar(progress) if progress else None
+    file = of.repository, WEIGHTS_FILE
+    again = isinstance(try_to_load_from_cache(*file, revision=of.revision), str)  # a damaged copy
+    bar = _bar(progress, of) if progress else None
     try:
-        path = Path(hf_hub_download(REPOSITORY, WEIGHTS_FILE, revision=REVISION, force_download=again, tqdm_class=bar))
+        path = Path(hf_hub_download(*file, revision=of.revision, force_download=again, tqdm_class=bar))
     except Cancelled:
         raise
     except Exception as error:  # the hub's client passes on whatever its HTTP library raises
         way = f"name its folder in {FOLDER_VARIABLE}" if _source.downloads else "choose its folder"
+        way = f"put it in {of.subfolder}/ inside the folder that {FOLDER_VARIABLE} names" if of.subfolder else way
         raise InputError(
-            f"{WEIGHTS_FILE} could not be downloaded from {ADDRESS} ({type(error).__name__}). "
+            f"{WEIGHTS_FILE} could not be downloaded from {of.address} ({type(error).__name__}). "
             f"Fetch it elsewhere, and {way}."
         ) from error
-    return _checked(path)
+    return _checked(path, of)
 
 
-def file_in(folder: Path) -> Path:
+def file_in(folder: Path, of: Checkpoint = DINO) -> Path:
     if not (folder / WEIGHTS_FILE).is_file():
-        raise InputError(f"{folder} holds no {WEIGHTS_FILE}. Copy it there from {ADDRESS}.")
-    return _checked(folder / WEIGHTS_FILE)
+        raise InputError(f"{folder} holds no {WEIGHTS_FILE}. Copy it there from {of.address}.")
+    return _checked(folder / WEIGHTS_FILE, of)
 
 
-def _checked(path: Path) -> Path:
-    if not _is_intact(path):
-        raise InputError(f"{path} is damaged, or is not the weights at {ADDRESS}. Fetch it again.")
+def _checked(path: Path, of: Checkpoint) -> Path:
+    if not _is_intact(path, of):
+        raise InputError(f"{path} is damaged, or is not the weights at {of.address}. Fetch it again.")
     return path
 
 
-def _is_intact(path: Path) -> bool:
+def _is_intact(path: Path, of: Checkpoint) -> bool:
     status = path.stat()
-    return _checksum(path, status.st_size, status.st_mtime_ns) == SHA256
+    return _checksum(path, status.st_size, status.st_mtime_ns) == of.sha256
 
 
 @lru_cache(maxsize=4)
@@ -105,13 +122,13 @@ def _checksum(path: Path, size: int, changed: int) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _bar(progress: Callable[[float], object]) -> Any:
+def _bar(progress: Callable[[float], object], of: Checkpoint) -> Any:
     """As much of a tqdm class as the hub's client uses."""
 
     class Bar(nullcontext[Any]):
         def __init__(self, total: int | None = None, initial: int = 0, **looks: object) -> None:
             super().__init__(self)
-            self.total, self.done = total or MEGABYTES * 10**6, initial
+            self.total, self.done = total or of.megabytes * 10**6, initial
 
         def update(self, more: int) -> None:
             self.done += more

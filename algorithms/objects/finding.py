@@ -2,20 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral
 
 import numpy as np
 from scipy import ndimage
 
-from treebrush.algorithms.data.arrays import Array, Floats, Labels
-from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.arrays import Array, Labels
 from treebrush.algorithms.objects.background import recognise_background
-from treebrush.algorithms.objects.certainty import certainty_of
 from treebrush.algorithms.objects.counting import Counting, ObjectEdit
 from treebrush.algorithms.objects.editing import apply_edits
-from treebrush.algorithms.objects.numbered import numbered
 from treebrush.algorithms.objects.options import NO_CLEAN_UP, CleanUp
-from treebrush.algorithms.objects.runs import Runs
 from treebrush.algorithms.objects.separating import painted_radius, separate
 from treebrush.algorithms.objects.splitting import split_pieces
 from treebrush.algorithms.objects.spreading import spread
@@ -64,18 +59,6 @@ def find_objects(
         solid = (-1, *mask.shape[-2:])
         apply_edits(numbers.reshape(solid), mask.reshape(solid), clues.edits, clues.first_plane)
     return numbers
-
-
-def objects_of(number: int, mask: Labels, posteriors: Floats, strokes: Labels, image: Array) -> Array:
-    """Return the int32 numbers of one class's objects in a painted (H, W, C) image, from 1 in reading order."""
-    if not (isinstance(number, Integral) and number > 0 and (painted := strokes == number).any()):
-        raise InputError(f"Class {number!r} is not painted, so it has no objects. Give a class that the strokes have.")
-    inside, certainty = mask == number, certainty_of(posteriors)
-    counting = Counting(0, radii=((1, painted_radius(inside, painted, certainty)),))
-    found = find_objects(inside.view(np.uint8), counting, Clues(image, certainty))
-    runs = Runs.of(found)
-    kinds = (runs.pick(found) > 0).astype(np.int64)
-    return runs.paint(numbered(runs, kinds, kinds, found).astype(np.int32))
 
 
 def _with_given(numbers: Array, given: Array) -> Array:

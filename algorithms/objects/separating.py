@@ -43,7 +43,7 @@ Box = tuple[slice, ...]
 def painted_radius(inside: Flags, painted: Flags, certainty: Array) -> float:
     """Return about half the thickness, in pixels, of the flat objects under the strokes, or else of all."""
     core = _filled(inside & (certainty >= CERTAIN), PINHOLE_PIXELS)
-    return _radius(core if core.any() else inside, painted, np.ones(2))
+    return _radius(core if core.any() else inside, painted, np.ones(2)) if inside.any() else 1.0
 
 
 def separate(

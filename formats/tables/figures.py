@@ -7,17 +7,19 @@ import numpy as np
 from treebrush.algorithms.objects.statistics import percentiles
 from treebrush.formats.tables.reports import POSITIVE, Report
 
+WHOLE = "All"
+
 
 def class_figures(report: Report, classes: Sequence[int]) -> Iterator[dict[str, object]]:
-    """Yield a row for each of these classes: first in the whole mask, whose region is "", and then in each region."""
+    """Yield a row for each of these classes: first in the whole mask, and then in each region."""
     table, objects, details, size = report.classes, report.objects, report.details, report.size_name
-    places = [("", np.ones(len(objects), bool), table.areas)]
+    places = [(WHOLE, np.ones(len(objects), bool), table.areas)]
     if regions := details and details.regions:
         rows = zip(regions.numbers.tolist(), regions.areas, strict=True)
         places += [(report.region_name(at), regions.of_objects == at, areas) for at, areas in rows if areas.any()]
     columns = details.columns if details else {}
     markers = {name.removesuffix(POSITIVE): flags for name, flags in columns.items() if name in report.markers}
-    for region, held, areas in places:
+    for index, (region, held, areas) in enumerate(places):
         for number in classes:
             row, chosen, total = table.numbers == number, held & (objects.classes == number), areas.sum() or np.nan
             count = np.nan if np.isnan(table.objects).any() else int(chosen.sum())
@@ -29,12 +31,13 @@ def class_figures(report: Report, classes: Sequence[int]) -> Iterator[dict[str, 
                 f"{size}_fraction": areas[row].sum() / total,
                 "objects": count,
                 "density": count / total,
-                **percentiles(objects.diameters[chosen]),
-                **{f"{name}_by_{size}": value for name, value in by_size.items()},
             }
             for name, flags in markers.items():
                 positive = int(flags[chosen].sum())
                 figures |= {name + POSITIVE: positive, f"{name}_percent{POSITIVE}": 100 * positive / (count or np.nan)}
-            if details and not region and row.any():
+            figures |= percentiles(objects.diameters[chosen]) | {
+                f"{name}_by_{size}": at for name, at in by_size.items()
+            }
+            if details and not index and row.any():
                 figures |= {name: values[row].item() for name, values in details.figures.items()}
             yield figures

@@ -9,6 +9,7 @@ from treebrush.algorithms.data.strokes import Strokes
 from treebrush.formats.strokes.regions import read_objects, read_regions
 from treebrush.gui import dialogs
 from treebrush.gui.canvas.marks import DrawnLayer, RegionNames, draw_named_regions
+from treebrush.gui.session import Session
 from treebrush.gui.state.analysis import reuse
 from treebrush.gui.tasks import Job
 from treebrush.gui.tools.named_regions import NamedRegion
@@ -50,7 +51,7 @@ def install(window: Window) -> None:
     tip = "Take the chosen class's objects from a label image, as Cellpose and StarDist write them, to correct them"
     add("Import objects…", "Ctrl+Alt+I", tip, partial(_import_objects, window))
     tip = "Count the objects in the classes of another mask, each as a named region"
-    add("Import regions…", "Ctrl+Alt+R", tip, partial(_import_regions, window))
+    add("Import regions…", "Ctrl+Alt+Shift+R", tip, partial(_import_regions, window))
 
     layer = DrawnLayer(canvas, lambda: (regions.region,) if regions.region else (), draw_named_regions)
     names = RegionNames(canvas)
@@ -67,11 +68,7 @@ def _import_objects(window: Window) -> None:
     session, path = window.session, _label_image(window, "Import objects")
     if not (path and (now := session.snapshot)):
         return
-    project, image, background = now.project, now.image, session.analysis.background
-    # The objects take the chosen class, and what lies between them the background or else the next class.
-    others = [*project.names, project.free_number, max(project.free_number, *project.names, 0) + 1]
-    number = next(each for each in (session.current_class, *others) if each and each != background)
-    around = background or next(each for each in others if each != number)
+    project, image, (number, around) = now.project, now.image, object_classes(session)
     workbench, pending, known = (
         session.workbench,
         session.pending_project,
@@ -90,19 +87,31 @@ def _import_objects(window: Window) -> None:
         learnable = {number, around} <= set(project.painted)
         return entry if learnable else with_stripes(entry, int((planes > 0).sum(axis=(1, 2)).argmax()))
 
-    def store(entry: ImageEntry) -> None:
-        work = session.project
-        if work.image(entry.id) != now.entry:
-            session.problem.emit("Nothing was imported, since the image was edited meanwhile. Import again.")
-            return
-        work = work.with_classes(PaintClass.numbered(each) for each in (number, around) if each not in work.names)
-        if work.counting.background is None:
-            work = replace(work, counting=replace(work.counting, background=around))
-        session.edit(work.with_images([entry]), "import objects")
-        window.menus.actions["Objects"].trigger()
-        session.message.emit(f"Imported the objects of {path.name} into {work.names[number]}")
+    session.tasks.run(
+        f"Reading {path.name}", read, partial(store_objects, window, now.entry, number, around, "import objects")
+    )
 
-    session.tasks.run(f"Reading {path.name}", read, store)
+
+def object_classes(session: Session) -> tuple[int, int]:
+    """Return the class for ready-made objects, which is the chosen one, and that for what lies between them."""
+    project, background = session.project, session.analysis.background
+    others = [*project.names, project.free_number, max([project.free_number, *project.names]) + 1]
+    number = next(each for each in (session.current_class, *others) if each and each != background)
+    return number, background or next(each for each in others if each != number)
+
+
+def store_objects(window: Window, before: ImageEntry, number: int, around: int, label: str, entry: ImageEntry) -> None:
+    """Put in the entry that a job has made from `before`, and show its objects."""
+    session, project = window.session, window.session.project
+    if project.image(entry.id) != before:
+        session.problem.emit("The objects were not taken, since the image was edited meanwhile. Try again.")
+        return
+    project = project.with_classes(PaintClass.numbered(each) for each in (number, around) if each not in project.names)
+    if project.counting.background is None:
+        project = replace(project, counting=replace(project.counting, background=around))
+    session.edit(project.with_images([entry]), label)
+    window.menus.actions["Objects"].trigger()
+    session.message.emit(f"These are now the objects of {project.names[number]}")
 
 
 def _import_regions(window: Window) -> None:

@@ -149,7 +149,8 @@ class MeasurePanel(LivePanel):
             for item, (number, (area, share, count)) in zip(self.classes.rows(len(rows)), rows, strict=True):
                 item.setIcon(0, swatch(legend.colour(number)))
                 item.setToolTip(0, plain_tip(legend.name(number)))
-                for index, text in enumerate((legend.name(number), number_text(area), f"{share:.2%}", f"{count:,}")):
+                objects = "–" if number == findings.analysis.background else f"{count:,}"
+                for index, text in enumerate((legend.name(number), number_text(area), f"{share:.2%}", objects)):
                     item.setText(index, text)
                     side = Qt.AlignmentFlag.AlignRight if index else Qt.AlignmentFlag.AlignLeft
                     for each in (item, self.classes.headerItem()):

@@ -9,6 +9,7 @@ from treebrush.algorithms.data.arrays import Labels
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.strokes import HIGHEST_CLASS, Strokes
+from treebrush.project.editing.accepting import outside
 from treebrush.project.editing.painting import Footprint, paint
 from treebrush.project.project import ImageEntry
 
@@ -62,13 +63,14 @@ def with_clicked(
     flat: bool,
 ) -> ImageEntry:
     """Return the entry with an object painted in a class. In a `flat` image it stays apart from its neighbours."""
-    entry = entry.with_strokes({plane: paint(entry.strokes_on(plane, shape), [outline], number, keep)})
+    allowed = list(outside([outline], entry.accepted.get(plane)))
+    entry = entry.with_strokes({plane: paint(entry.strokes_on(plane, shape), allowed, number, keep)})
     if touched := entry.touch_ups.get(plane):  # they would hide it
-        entry = replace(entry, touch_ups={**entry.touch_ups, plane: paint(touched, [outline], 0)})
+        entry = replace(entry, touch_ups={**entry.touch_ups, plane: paint(touched, allowed, 0)})
     if not flat:
         return entry
     given = entry.objects.get(plane, Strokes(shape))
-    return replace(entry, objects={**entry.objects, plane: paint(given, [outline], _highest(given, 1) + 1)})
+    return replace(entry, objects={**entry.objects, plane: paint(given, allowed, _highest(given, 1) + 1)})
 
 
 def _highest(given: Strokes, more: int) -> int:

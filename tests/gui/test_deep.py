@@ -39,7 +39,7 @@ class Network:
 def network(monkeypatch):
     monkeypatch.delenv(weights.FOLDER_VARIABLE, raising=False)
     monkeypatch.setattr(weights, "installed", lambda: True)
-    monkeypatch.setattr(weights, "SHA256", hashlib.sha256(WEIGHTS).hexdigest())
+    monkeypatch.setitem(vars(weights.DINO), "sha256", hashlib.sha256(WEIGHTS).hexdigest())
     monkeypatch.setattr(dino, "_run", network := Network())
     monkeypatch.setattr(dino, "_network", lambda path: None)
     monkeypatch.setattr(dino, "WIDTH", 48)
@@ -205,7 +205,7 @@ def test_only_the_pinned_weights_are_taken_and_a_damaged_copy_is_fetched_again(n
     weights.fetch().write_bytes(b"cut off")
     assert weights.locate(download=False) is None and weights.fetch().read_bytes() == WEIGHTS
     assert {path.split("/")[-2] for path in hub} == {weights.REVISION}
-    monkeypatch.setattr(weights, "SHA256", "0" * 64)
+    monkeypatch.setitem(vars(weights.DINO), "sha256", "0" * 64)
     for find in (weights.fetch, lambda: weights.file_in(folder)):
         with pytest.raises(InputError, match="is not the weights"):
             find()

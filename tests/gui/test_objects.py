@@ -93,7 +93,7 @@ def test_the_tab_chooses_columns_markers_and_regions(user):
     panel.measures.add()
     numbers(user)
     figures = panel.figures.objects.columns
-    assert figures["region"].tolist() == ["", "Elsewhere", "Top"] and figures["objects"].tolist() == [16, 10, 6]
+    assert figures["region"].tolist() == ["All", "Elsewhere", "Top"] and figures["objects"].tolist() == [16, 10, 6]
     assert figures["Long_positive"].tolist() == [6, 6, 0] and panel.table.isVisible()
     user.choose("Classified objects")
     assert user.seen(NEEDLES[4])[0] > user.seen(NEEDLES[4])[2] and user.seen(DISCS[4])[0] < user.seen(DISCS[4])[2]

@@ -69,7 +69,7 @@ def test_a_batch_gives_the_window_s_objects_and_tables_and_notices_a_further_edi
     for name in ("objects.csv", "figures.csv", "thickness.csv"):
         assert rows(batch / name)[0].keys() == rows(window / name)[0].keys()
     counts = [(row["region"], row["objects"], row["Long_positive"]) for row in rows(batch / "figures.csv")]
-    assert counts == [("", "16", "6"), ("Elsewhere", "8", "3"), ("'=Left", "8", "3")]
+    assert counts == [("All", "16", "6"), ("Elsewhere", "8", "3"), ("'=Left", "8", "3")]
     assert tifffile.imread(window / "particles.thickness.tif")[NEEDLES[0]] == pytest.approx(3.5, abs=0.6)
     save_project(changed(project, edits=edits[:1]), path)
     (outcome,) = apply_model(path, [project.images[0].path], batch, Options(objects=True))
@@ -110,12 +110,12 @@ def test_the_command_counts_each_object_in_one_region(tmp_path, monkeypatch):
     assert not main(f"measure mask.png -o out --pixel-size 2 --unit um {options}".split())
     figures = {row["region"]: row for row in rows(tmp_path / "out" / "figures.csv")}
     assert {name: row["objects"] for name, row in figures.items()} == {
-        "": "14",
+        "All": "14",
         "Region 1": "5",
         "Region 4": "3",
         "Top": "6",
     }
     assert float(figures["Top"]["density"]) == pytest.approx(6 / (4 * 300 * 32))
-    assert float(figures[""]["Round_percent_positive"]) == pytest.approx(100 * 7 / 14)
+    assert float(figures["All"]["Round_percent_positive"]) == pytest.approx(100 * 7 / 14)
     assert float(figures["Top"]["d50"]) == pytest.approx(44, abs=1)
     assert tifffile.imread("out/mask.thickness.tif")[DISCS[0]] == pytest.approx(40, abs=3)
