@@ -6,7 +6,7 @@ from treebrush.algorithms.data.arrays import Labels
 from treebrush.algorithms.objects.runs import Runs
 
 SPECK_PIXELS = 20  # smaller pieces are not counted
-RIM_SHARE, LOOSELY_JOINED = 0.75, 0.45  # of the image's rim; of the class, in its largest piece
+RIM_SHARE, LOOSELY_JOINED = 0.8, 0.45  # of the image's rim; of the class, in its largest piece
 JOINED, FEWEST_SURROUNDED, OUTNUMBERED = 0.8, 5, 3
 
 

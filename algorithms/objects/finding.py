@@ -49,7 +49,8 @@ def find_objects(
             found = split_pieces(mask, replace(clean_up, split=(number,)), spacing)
         elif counting.separates(number) and not inside.all():
             scale = np.array(spacing) / max(spacing[-2:])
-            found = separate(inside, scale, radii.get(number), clues.image, clues.certainty, clean_up.min_pixels)
+            steps = clean_up.min_pixels, number in clean_up.grow
+            found = separate(inside, scale, radii.get(number), clues.image, clues.certainty, *steps)
         else:
             found = ndimage.label(inside, np.ones((3,) * mask.ndim))[0]
         numbers += found + (found > 0) * numbers.max()

@@ -6,6 +6,7 @@ import numpy as np
 
 from treebrush.algorithms.objects.measuring import Measurements
 from treebrush.algorithms.objects.runs import Runs
+from treebrush.algorithms.objects.spreading import spread
 
 # G = 1 is 1 grain a square inch at 100 times, and each step of G doubles that.
 GRAINS_AT_ZERO = 0.5 * 100**2 / 25.4**2  # in a square millimetre
@@ -24,6 +25,8 @@ def grain_figures(found: Measurements, number: int, millimetres: float | None) -
     count = own.sum() - objects.touches_border[own].sum() / 2 - corners / 4  # a corner's grain counts a quarter
     crossings = 0.0  # each times the distance between the lines
     kept = np.append(False, own)
+    # Without their boundaries, or a line that runs along a thick one would miss the grains beside it.
+    image = spread(image * kept[image], (image == 0) & np.isin(found.mask, found.classes.numbers))
     for lines, gap in zip((image, image.T), found.spacing, strict=True):
         runs = Runs.of(lines)
         grains = runs.pick(lines)

@@ -31,7 +31,6 @@ OWN_COVERED, OWN_SIZE = (
 )  # our own object stays if less of it is outlined, and it has this much of the usual area
 FRINGE = 0.15  # radii by which an outline spreads over the class
 EXPLAINED = 0.5  # of the class; with less inside outlines, it is no class of objects but a crack or a network
-PERCENTILES = 0.1, 99.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +79,7 @@ def proposed_objects(
 def outliner_for(image: Array) -> Callable[[Region], sam.Outliner]:
     """Return what makes outliners of an (H, W, C) array, downloading the weights if need be."""
     path, values = sam.locate(), image if image.shape[2] == 3 else image.mean(axis=2, keepdims=True)
-    low, high = np.percentile(values[np.isfinite(values)], PERCENTILES)
+    low, high = np.percentile(values[np.isfinite(values)], sam.PERCENTILES)
     assert path
 
     def make(region: Region) -> sam.Outliner:

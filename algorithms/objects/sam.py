@@ -25,6 +25,7 @@ CHECKPOINT = weights.Checkpoint(
 )
 HOW_TO_INSTALL = f"SAM 2.1 needs the deep extra. {how_to_install('deep', with_torch=True)}"
 SIDE = 1024  # every picture is stretched to this square
+PERCENTILES = 0.1, 99.9
 MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # of the red, green and blue that it was trained on
 
 
@@ -117,7 +118,9 @@ def _encoding(path: Path, picture: bytes, shape: tuple[int, ...]) -> Any:
     import cv2
     import torch
 
-    network, levels = _network(path), np.frombuffer(picture, np.uint8).reshape(shape) / np.float32(255)
+    network, levels = _network(path), np.frombuffer(picture, np.uint8).reshape(shape).astype(np.float32)
+    low, high = np.percentile(levels, PERCENTILES)  # it outlines faint cells far better at full contrast
+    levels = ((levels - low) / (high - low or 1)).clip(0, 1)
     square = cv2.resize(
         levels, (SIDE, SIDE), interpolation=cv2.INTER_AREA if min(shape[:2]) > SIDE else cv2.INTER_LINEAR
     )

@@ -47,11 +47,18 @@ def painted_radius(inside: Flags, painted: Flags, certainty: Array) -> float:
 
 
 def separate(
-    inside: Flags, scale: Array, radius: float | None, image: Array | None, certainty: Array | None, min_pixels: int = 0
+    inside: Flags,
+    scale: Array,
+    radius: float | None,
+    image: Array | None,
+    certainty: Array | None,
+    min_pixels: int = 0,
+    packed: bool = False,
 ) -> Array:
     """Return int32 numbers for the objects of the flagged class, 0 outside it, and DEBRIS for its doubtful specks.
 
     `scale` is a pixel's size along each axis, and `radius` that of the painted objects in the same unit.
+    If they are known to be `packed`, as grains are, the cuts stand whatever their pieces look like.
     """
     clumps = ndimage.label(inside, np.ones((3,) * inside.ndim))[0]
     numbers, compact, count = clumps.copy(), 0.0, int(clumps.max())
@@ -68,13 +75,13 @@ def separate(
         core = _filled(core, HOLE * size) & own
         pieces = _cut(core, scale, radius, max(SMALL * size, min_pixels))
         runs = Runs.of(pieces := spread(pieces, own), own, certain)
-        found, area = _judged(runs, runs.pick(pieces), runs.pick(clumps[box]) * runs.pick(own), scale)
+        found, area = _judged(runs, runs.pick(pieces), runs.pick(clumps[box]) * runs.pick(own), scale, packed)
         doubtful = np.bincount(found, runs.lengths * ~runs.pick(certain))
         sizes = np.bincount(found, runs.lengths)
         debris = (sizes < SMALL * size) & (2 * doubtful > sizes)
         np.copyto(numbers[box], runs.paint(np.where(debris[found], DEBRIS, found + count).astype(np.int32)), where=own)
         compact, count = compact + area * (_bulging(core, scale, radius) >= BULGING), count + len(sizes)
-    return numbers if compact >= COMPACT_CLASS * np.count_nonzero(inside) else clumps
+    return numbers if packed or compact >= COMPACT_CLASS * np.count_nonzero(inside) else clumps
 
 
 def _blocks(clumps: Array) -> Iterator[tuple[Box, Flags]]:
@@ -140,7 +147,7 @@ def _ellipse_fits(runs: Runs, numbers: Array, scale: Array) -> tuple[Array, Arra
     return pixels, (pixels / ellipses) ** (1 / len(scale)), axes[:, -1] / axes[:, 0]
 
 
-def _judged(runs: Runs, pieces: Array, clumps: Array, scale: Array) -> tuple[Array, float]:
+def _judged(runs: Runs, pieces: Array, clumps: Array, scale: Array, packed: bool) -> tuple[Array, float]:
     """Return each run's object, from 1, and the area in compact pieces. A clump of many others is left whole."""
     named = np.where(pieces > 0, pieces + clumps.max(), clumps)  # a clump without a core is a piece of its own
     numbers = np.unique(np.append(0, named), return_inverse=True)[1][1:]
@@ -149,7 +156,7 @@ def _judged(runs: Runs, pieces: Array, clumps: Array, scale: Array) -> tuple[Arr
     clump_of = np.zeros(len(pixels) + 1, np.int64)
     clump_of[numbers] = clumps
     count, good, area = (np.bincount(clump_of[1:], weights) for weights in (None, compact, pixels))
-    whole = (count > FEW_PIECES) & (good < COMPACT_CLUMP * area)
+    whole = (count > FEW_PIECES) & (good < COMPACT_CLUMP * area) & (not packed)
     return np.where(whole[clumps], len(pixels) + clumps, numbers), float(compact.sum())
 
 

@@ -16,6 +16,7 @@ from treebrush.gui.canvas.tool import Pointer
 from treebrush.gui.state.analysis import Findings
 from treebrush.gui.tasks import Job
 from treebrush.gui.tools.painting import PaintingTool
+from treebrush.gui.tools.polygon import SNAP
 from treebrush.project.editing.objects import with_clicked
 from treebrush.project.editing.painting import Footprint, Point
 from treebrush.project.project import ImageEntry
@@ -38,7 +39,7 @@ class _Draft:
 
 class ClickObject(PaintingTool):
     name, key, icon = "Click an object", "Q", "object"
-    tip = "Click an object to paint all of it. Shift+click adds to it, and Ctrl+click takes away"
+    tip = "Click an object to paint all of it, or again for another outline. Shift+click adds, Ctrl+click takes away"
 
     def __init__(self, canvas: Canvas) -> None:
         super().__init__(canvas)
@@ -54,10 +55,12 @@ class ClickObject(PaintingTool):
         if not (image and number and all(0 <= at < side for at, side in zip(pointer.point, image.shape, strict=True))):
             return
         inside = not keys & Keys.ControlModifier
-        if not (draft and keys & (Keys.ShiftModifier | Keys.ControlModifier) and draft.after in (None, session.entry)):
+        goes_on = draft and draft.number == number and draft.after in (None, session.entry)
+        again = draft and all(math.dist(at, pointer.point) * self.canvas.camera.zoom < SNAP for at, _ in draft.clicks)
+        if not (goes_on and (again or keys & (Keys.ShiftModifier | Keys.ControlModifier))):
             draft = self._draft = self._begin(number) if inside else None
         if draft:
-            draft.clicks.append((pointer.point, inside))
+            draft.clicks.append((draft.clicks[0][0] if again and draft.clicks else pointer.point, inside))
             self._paint(draft, list(draft.clicks))
 
     def _begin(self, number: int) -> _Draft | None:
@@ -92,10 +95,12 @@ class ClickObject(PaintingTool):
 
 
 def _outlined(get_outliner: Callable[[], Outliner], clicks: list[Click]) -> Footprint:
-    outliner, points, inside = get_outliner(), *(np.array(each) for each in zip(*clicks, strict=True))
+    """Each repeat of a lone click takes the next of SAM's outlines."""
+    outliner, distinct = get_outliner(), dict(clicks)
+    points, inside = np.array(list(distinct)), np.array(list(distinct.values()))
     logits, scores = outliner.candidates(points, inside)
-    best = np.argmax(scores - ((logits > 0).mean(axis=(1, 2)) > MOST_OF_VIEW))
-    return Footprint(*outliner.outline(logits[best], points[inside]))
+    order = np.argsort(((logits > 0).mean(axis=(1, 2)) > MOST_OF_VIEW) - scores)
+    return Footprint(*outliner.outline(logits[order[(len(clicks) - 1) % len(order)]], points[inside]))
 
 
 def _found(findings: Findings, plane: int, clicks: list[Click]) -> Footprint:

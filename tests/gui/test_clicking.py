@@ -37,7 +37,8 @@ def network(user, monkeypatch, tmp_path):
         )[0]
         held = patches[tuple((places[:, ::-1] / 4).astype(int).T)]
         chosen = np.isin(patches, list(set(held[inside]) - set(held[~inside])))
-        return np.where(chosen, 9, -9).astype(np.float32)[None], np.ones(1)
+        outlines = [chosen, ndimage.binary_erosion(chosen, iterations=4)][: 1 + (len(places) == 1)]
+        return np.where(outlines, 9, -9).astype(np.float32), np.array([1, 0.2])[: len(outlines)]
 
     monkeypatch.setattr(sam, "installed", lambda: True)
     monkeypatch.setattr(sam, "locate", lambda download: tmp_path)
@@ -63,6 +64,7 @@ def test_clicks_outline_add_and_take_away_in_one_step_without_any_strokes(user, 
     user.choose("Click an object")
     assert network == [(160, 300, 3)], "it is encoded before the first click"
     assert overlap(click(user, DISCS[1]) == 1, DISCS[1]) > 0.9
+    assert 0.2 < overlap(click(user, DISCS[1]) == 1, DISCS[1]) < 0.7, "a second click takes the next outline"
     assert overlap(click(user, NEEDLES[2], SHIFT) == 1, DISCS[1], NEEDLES[2]) > 0.85
     assert overlap(click(user, DISCS[1], CONTROL) == 1, NEEDLES[2]) > 0.8
     click(user, DISCS[3])

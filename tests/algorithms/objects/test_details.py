@@ -135,7 +135,7 @@ def test_grain_size_numbers_follow_the_standard_s_table():
 def test_the_boundaries_between_grains_count_towards_their_size():
     squares = (np.indices((200, 200)) + 10) % 20 >= 3
     found = details(squares.all(axis=0), "grains", millimetres=0.001).figures
-    assert found["mean_intercept"][1] == pytest.approx(20 / 0.85)  # 15% of the lines run inside a boundary
+    assert found["mean_intercept"][1] == pytest.approx(20, rel=0.01)
     assert found["grain_size_by_count"][1] == pytest.approx(math.log2(2500 / 7.75), abs=0.01)
 
 

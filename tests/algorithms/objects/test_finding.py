@@ -71,6 +71,12 @@ def test_cracks_fibres_and_networks_are_never_cut(seed):
         assert np.array_equal(objects(inside), objects(inside, WHOLE))
 
 
+def test_grains_that_are_to_grow_are_cut_through_the_gaps_in_their_boundaries():
+    rows, columns = np.indices((120, 120))
+    mask = 2 - ((rows % 40 == 39) & (abs(columns % 40 - 20) > 5) | (columns % 40 == 39)).astype(np.uint8)
+    assert len(np.unique(find_objects(mask, APART, Clues(), CleanUp(grow=(2,))))) - 1 == 9
+
+
 def test_a_small_object_counts_unless_the_classifier_doubts_it():
     inside, certainty = CLUMP > 0, np.full(CLUMP.shape, 255, np.uint8)
     inside[70:73, 10:13] = inside[70:73, 30:33] = True
