@@ -13,6 +13,7 @@ SAMPLES = 40_000
 AGREEMENT = 0.7  # with the mask, below which intensity says too little about the class, as for a texture
 BLUR, REACH = 0.1, 1.0  # in radii of the painted objects
 LEAST_BLUR = 0.7  # pixels
+WIDE_WINDOW = 80  # pixels, beyond which filters whose time does not grow with it are the faster
 FADED = 0.4  # of the highest contrast within reach
 
 
@@ -46,9 +47,9 @@ class ClassContrast:
         """Flag the pixels that keep much of the highest contrast near them. A seam and a halo do not."""
         levels = self._blurred(image, max(LEAST_BLUR, BLUR * self.radius) / scale)
         window = 2 * np.maximum(1, np.rint(REACH * self.radius / scale)).astype(int) + 1
-        highest = (
-            ndimage.maximum_filter(levels, window) if levels.ndim > 2 else cv2.dilate(levels, np.ones(window, "u1"))
-        )
+        if levels.ndim > 2 or window.max() > WIDE_WINDOW:
+            return levels > FADED * ndimage.maximum_filter(levels, window)
+        highest = cv2.dilate(levels, np.ones(window, np.uint8))
         return levels > FADED * highest
 
     def _blurred(self, image: Array, sigmas: Array) -> Array:
@@ -60,6 +61,9 @@ class ClassContrast:
 
 
 def blurred(levels: Array, sigmas: Array) -> Array:
+    if 6 * sigmas.max() > WIDE_WINDOW:
+        window = 2 * np.rint(sigmas * math.sqrt(1.5)).astype(int) + 1  # twice, a box is nearly a Gaussian
+        return ndimage.uniform_filter(ndimage.uniform_filter(levels, window), window)
     if levels.ndim > 2 or not sigmas.all():
         return ndimage.gaussian_filter(levels, sigmas)
     return cv2.GaussianBlur(levels, (0, 0), sigmas[1], sigmaY=sigmas[0])  # many times faster, but only flat

@@ -7,6 +7,7 @@ a fibre or a network are long or branched, and those stay whole.
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
@@ -36,6 +37,8 @@ FILLED, LONGEST = 0.96, 5
 COMPACT_CLASS, COMPACT_CLUMP, FEW_PIECES = 0.55, 0.25, 3  # the least share of the area that lies in compact pieces
 BULGING, BULGE_BLUR = 0.25, 0.2  # the least share of the outline that is convex, at this many radii
 BLOCK_PIXELS, LARGEST_CLUMP = 16_000_000, 150_000_000  # a large mask is worked on in blocks, to bound the memory
+PROBE_PIXELS, PROBE_RADIUS, PROBE_OBJECTS = 1_000_000, 12, 20  # the sizes of a first try, in pixels and in objects
+HOPELESS = 0.3
 
 Box = tuple[slice, ...]
 
@@ -60,28 +63,67 @@ def separate(
     `scale` is a pixel's size along each axis, and `radius` that of the painted objects in the same unit.
     If they are known to be `packed`, as grains are, the cuts stand whatever their pieces look like.
     """
-    clumps = ndimage.label(inside, np.ones((3,) * inside.ndim))[0]
-    numbers, compact, count = clumps.copy(), 0.0, int(clumps.max())
-    contrast = None
-    for index, (box, own) in enumerate(_blocks(clumps)):
-        check_cancelled()
-        if not index:
-            radius = radius or _radius(own, own, scale)
-            contrast = None if image is None else ClassContrast.of(image, inside, radius)
-        assert radius
-        certain = own if certainty is None else own & (certainty[box] >= CERTAIN)
-        core = certain & contrast.unfaded(image[box], scale) if contrast and image is not None else certain
-        size = (math.pi * radius**2 if inside.ndim == 2 else 4 / 3 * math.pi * radius**3) / scale.prod()
-        core = _filled(core, HOLE * size) & own
-        pieces = _cut(core, scale, radius, max(SMALL * size, min_pixels))
-        runs = Runs.of(pieces := spread(pieces, own), own, certain)
-        found, area = _judged(runs, runs.pick(pieces), runs.pick(clumps[box]) * runs.pick(own), scale, packed)
-        doubtful = np.bincount(found, runs.lengths * ~runs.pick(certain))
-        sizes = np.bincount(found, runs.lengths)
-        debris = (sizes < SMALL * size) & (2 * doubtful > sizes)
-        np.copyto(numbers[box], runs.paint(np.where(debris[found], DEBRIS, found + count).astype(np.int32)), where=own)
-        compact, count = compact + area * (_bulging(core, scale, radius) >= BULGING), count + len(sizes)
-    return numbers if packed or compact >= COMPACT_CLASS * np.count_nonzero(inside) else clumps
+    clumps = _clumps(inside)
+    if radius is None:
+        _, own = next(_blocks(clumps), (None, inside))
+        radius = _radius(own, own, scale)
+    contrast = None if image is None else ClassContrast.of(image, inside, radius)
+    parting = _Parting(scale, radius, contrast, min_pixels, packed)
+    if not packed and _is_hopeless(parting, inside, image, certainty):
+        return clumps
+    numbers, compact = parting.parted(clumps, image, certainty)
+    return numbers if packed or compact >= COMPACT_CLASS else clumps
+
+
+@dataclass(frozen=True, eq=False)
+class _Parting:
+    scale: Array
+    radius: float
+    contrast: ClassContrast | None
+    min_pixels: int = 0
+    packed: bool = False
+
+    @property
+    def size(self) -> float:
+        """The pixels in a round object of the painted size."""
+        return (1 if len(self.scale) == 2 else 4 / 3 * self.radius) * math.pi * self.radius**2 / self.scale.prod()
+
+    def parted(self, clumps: Array, image: Array | None, certainty: Array | None) -> tuple[Array, float]:
+        """Return the objects' numbers, and the share of the class that lies in compact ones."""
+        scale, radius, small = self.scale, self.radius, SMALL * self.size
+        numbers, compact, count = clumps.copy(), 0.0, int(clumps.max())
+        for box, own in _blocks(clumps):
+            check_cancelled()
+            core = certain = own if certainty is None else own & (certainty[box] >= CERTAIN)
+            if self.contrast and image is not None:
+                core = certain & self.contrast.unfaded(image[box], scale)
+            core = _filled(core, HOLE * self.size) & own
+            pieces = spread(_cut(core, scale, radius, max(small, self.min_pixels)), own)
+            runs = Runs.of(pieces, own, certain)
+            found, area = _judged(runs, runs.pick(pieces), runs.pick(clumps[box]) * runs.pick(own), scale, self.packed)
+            sizes, doubtful = np.bincount(found, runs.lengths), np.bincount(found, runs.lengths * ~runs.pick(certain))
+            named = np.where(((sizes < small) & (2 * doubtful > sizes))[found], DEBRIS, found + count)
+            np.copyto(numbers[box], runs.paint(named.astype(np.int32)), where=own)
+            compact, count = compact + area * (_bulging(core, scale, radius) >= BULGING), count + len(sizes)
+        return numbers, compact / max(1, int(np.count_nonzero(clumps)))
+
+
+def _is_hopeless(parting: _Parting, inside: Flags, image: Array | None, certainty: Array | None) -> bool:
+    """Tell from a thinned part of a large mask that it is a network or a mosaic, which saves nearly all the work."""
+    steps = np.maximum(1, parting.radius / PROBE_RADIUS // parting.scale).astype(int)
+    halves = steps * round(PROBE_PIXELS ** (1 / inside.ndim) / 2)
+    ranges = zip(np.array(inside.shape) // 2, halves, steps, strict=True)
+    part = tuple(slice(max(0, middle - half), middle + half, step) for middle, half, step in ranges)
+    flags, coarse = np.ascontiguousarray(inside[part]), replace(parting, scale=parting.scale * steps, min_pixels=0)
+    cropped = flags.size * steps.prod() < inside.size
+    if 4 * flags.size > inside.size or flags.all() or flags.sum() <= cropped * PROBE_OBJECTS * coarse.size:
+        return False
+    clues = (None if each is None else each[part] for each in (image, certainty))
+    return coarse.parted(_clumps(flags), *clues)[1] < HOPELESS
+
+
+def _clumps(inside: Flags) -> Array:
+    return ndimage.label(inside, np.ones((3,) * inside.ndim))[0]
 
 
 def _blocks(clumps: Array) -> Iterator[tuple[Box, Flags]]:
@@ -112,11 +154,11 @@ def _cut(core: Flags, scale: Array, radius: float, least_pixels: float) -> Array
     """Return the core's pieces. Crumbs get no number, and so join the piece beside them."""
     if core.all() or not core.any():
         return core.astype(np.int32)
-    hills, depth = Basins.of(core, scale), max(1.0, DEPTH * radius)
+    hills, depth = Basins.of(core, scale), max(float(scale[-2:].max()), DEPTH * radius)
     owners = _joined(hills.first, hills.second, hills.necks, hills.radii, hills.sizes, depth, float(least_pixels))
     # Where three objects meet without a gap, the middle is a hill too, but one with next to no outline of its own.
     rims = np.bincount(owners[hills.image[core & ~_eroded(core)]], minlength=len(owners))
-    kept = (hills.sizes >= least_pixels) & (rims * hills.radii > OUTLINED * hills.sizes)
+    kept = (hills.sizes >= least_pixels) & (rims * hills.radii / scale.min() > OUTLINED * hills.sizes)
     return (owners * kept[owners]).astype(np.int32)[hills.image]
 
 
@@ -132,7 +174,7 @@ def _eroded(flags: Flags) -> Flags:
 def _bulging(core: Flags, scale: Array, radius: float) -> float:
     """Return the share of the outline that is convex. Next to none of a matrix's is, however compact its pieces."""
     levels, edges = (
-        blurred(core.astype(np.float32), max(1.5, BULGE_BLUR * radius) / scale),
+        blurred(core.astype(np.float32), max(1.5 * scale[-1], BULGE_BLUR * radius) / scale),
         core[..., 1:] != core[..., :-1],
     )
     return float(np.mean(levels[..., 1:][edges] + levels[..., :-1][edges] < 1)) if edges.any() else 0.0

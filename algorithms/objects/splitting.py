@@ -87,7 +87,8 @@ def edge_distances(inside: Flags, scale: Array) -> Array:
     if inside.ndim == 2 and np.isclose(scale[0], scale[1]):
         import cv2  # many times faster than SciPy, but only for square pixels
 
-        return cv2.distanceTransform(np.ascontiguousarray(inside).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+        steps = cv2.distanceTransform(np.ascontiguousarray(inside).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+        return np.multiply(steps, np.float32(scale[0]), out=steps)
     from scipy.ndimage import distance_transform_edt
 
     # SciPy's own distances would hold several float64 copies of the volume at once.
