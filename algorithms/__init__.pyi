@@ -11,6 +11,9 @@ from .inference.points import draw_points as draw_points
 from .matching.collection import Collection as Collection
 from .matching.library import Library as Library
 from .matching.thumbnails import thumbnail as thumbnail
+from .objects.counting import Counting as Counting
+from .objects.details import detailed as detailed
+from .objects.measures import Measures as Measures
 from .objects.measuring import measure as measure
 from .objects.options import CleanUp as CleanUp
 from .segmenter import Segmenter as Segmenter

@@ -7,6 +7,7 @@ from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.objects.options import class_list
 
 Pixel = tuple[int, int]  # row and column
+FURTHEST = 2**28  # of a cut's corners, which are drawn in 32 bits
 ACTIONS = {"merge": 2, "cut": 2, "delete": 1}  # with the number of pixels that name their objects
 
 
@@ -58,7 +59,8 @@ class ObjectEdit:
 
     def __post_init__(self) -> None:
         named = ACTIONS.get(self.action) == len(self.pixels) and (len(self.line) > 1) == (self.action == "cut")
-        if not named or min(self.plane, *map(min, self.pixels)) < 0:
+        near = all(abs(at) < FURTHEST for corner in self.line for at in corner)
+        if not (named and near) or min(self.plane, *map(min, self.pixels)) < 0:
             raise InputError(f"An object cannot be edited by {self.action!r} at {self.pixels!r}.")
 
 

@@ -38,7 +38,7 @@ COMPACT_CLASS, COMPACT_CLUMP, FEW_PIECES = 0.55, 0.25, 3  # the least share of t
 BULGING, BULGE_BLUR = 0.25, 0.2  # the least share of the outline that is convex, at this many radii
 BLOCK_PIXELS, LARGEST_CLUMP = 16_000_000, 150_000_000  # a large mask is worked on in blocks, to bound the memory
 PROBE_PIXELS, PROBE_RADIUS, PROBE_OBJECTS = 1_000_000, 12, 20  # the sizes of a first try, in pixels and in objects
-HOPELESS = 0.3
+HOPELESS = 0.4
 
 Box = tuple[slice, ...]
 

@@ -27,6 +27,8 @@ def read_regions(path: Path, image: Image) -> tuple[Labels, list[str]]:
 
 def read_objects(path: Path, image: Image) -> Labels:
     """Return a label image's objects as (planes, H, W) numbers from 1. Each frame of a time series has its own."""
+    if path.name.endswith("_seg.npy"):
+        raise InputError(f"{path} is a pickle, which could run code. Have Cellpose save its masks as PNG or TIFF.")
     mask = read_mask(path)
     check_fit(path, mask.image.shape, mask.image.planes, image)
     frames = mask.labels.reshape(-1, image.depth, *image.shape)

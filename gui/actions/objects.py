@@ -25,7 +25,11 @@ LABEL_IMAGES = {"Label images": (".png", ".tif", ".tiff", ".npy", ".h5", ".bmp")
 
 def install(window: Window) -> None:
     canvas, session, live = window.canvas, window.session, window.session.analysis
-    views, editor, regions = (ObjectsView(), ThicknessView()), EditObjects(canvas), NamedRegion(canvas)
+    views, editor, regions = (
+        (ObjectsView(), ThicknessView(lambda: live.findings)),
+        EditObjects(canvas),
+        NamedRegion(canvas),
+    )
     showing = window.add_view(views[0])
     window.add_view(views[1], enabled=lambda: "thickness" in session.project.measures.groups)
     window.add_tool(editor, in_toolbar=False).triggered.connect(showing.trigger)

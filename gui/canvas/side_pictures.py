@@ -45,8 +45,8 @@ def finished_mask(result: SideResult, now: Snapshot, findings: Findings | None, 
     return section.flat(finished(lines, replace(finish, clean_up=NO_CLEAN_UP), section.planes.start, section.region))
 
 
-def mask_picture(mask: Labels, section: Section, now: Snapshot) -> Picture:
-    return Picture(extent(section), colour_table(now.project.classes).take(mask))
+def mask_picture(mask: Labels, section: Section, now: Snapshot, background: int) -> Picture:
+    return Picture(extent(section), colour_table(now.project.classes).take(mask * (mask != background)))
 
 
 def outline_picture(

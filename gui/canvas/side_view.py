@@ -161,7 +161,8 @@ class SideView(QWidget):
             sight = self._seen(section), camera.magnification, camera.density
             self._renderer.submit(lambda: side_pictures.outline_picture(finish(), section, now, *sight))
         else:
-            self._renderer.submit(lambda: side_pictures.mask_picture(finish(), section, now))
+            background = session.analysis.background
+            self._renderer.submit(lambda: side_pictures.mask_picture(finish(), section, now, background))
 
     def _take(self, name: str, picture: Picture | None) -> None:
         self.pictures.pop(name, None)

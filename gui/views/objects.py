@@ -1,11 +1,14 @@
 """Views of the objects: each in a colour of its own, and their local thickness."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from treebrush.algorithms.data.arrays import Array
 from treebrush.gui.canvas.lines import edges, enlarged
 from treebrush.gui.canvas.picture import Picture, argb
 from treebrush.gui.canvas.view import ColourBar, View, ViewInput, shade
+from treebrush.gui.state.analysis import Findings
 from treebrush.project.project import PaintClass
 from treebrush.resources.colours import LISTED, class_colour
 
@@ -39,6 +42,9 @@ class ThicknessView(View):
     tip = "The local thickness of the objects. The Measure tab has its figures"
     opacity = 0.8
 
+    def __init__(self, findings: Callable[[], Findings | None]) -> None:
+        self._findings = findings  # for the colour bar, which the GUI thread draws
+
     def render(self, given: ViewInput) -> list[Picture]:
         if not (findings := given.findings) or (place := given.place_in_findings) is None:
             return []
@@ -46,7 +52,10 @@ class ThicknessView(View):
         return [given.picture(shade(whole[place] / (whole.max() or 1), THIN_TO_THICK) * (whole[place] > 0))]
 
     def colour_bar(self, chosen: PaintClass | None) -> ColourBar:
-        return ColourBar("Local thickness", "0", "thickest", THIN_TO_THICK)
+        findings, top = self._findings(), ""
+        if findings and "max_thickness" in findings.columns:
+            top = f"{np.nanmax(findings.columns['max_thickness'], initial=0):.3g} {findings.analysis.report.unit}"
+        return ColourBar("Local thickness", "0", top, THIN_TO_THICK)
 
 
 def _seams(numbers: Array, density: float) -> Array:

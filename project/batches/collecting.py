@@ -170,7 +170,8 @@ class ResultCollector:
     def thumbnail(self) -> OverlayThumbnail:
         pixels, bands = self._image.read(self._view, self._shown), true_colour_bands(self._image)
         picture = _rendering(pixels[..., bands] if bands else pixels, bool(bands))
-        return thumbnail(self._label, picture, self._small, self._legend, " ".join(self.warnings()))
+        tinted = self._small * (self._small != self._application.counting.background)
+        return thumbnail(self._label, picture, tinted, self._legend, " ".join(self.warnings()))
 
     def _counted(self, frame: int) -> Report:
         counts, size, solid = self._counts[frame], self._image.pixel_size, self._application.source.depth > 1

@@ -97,6 +97,12 @@ def test_the_tab_chooses_columns_markers_and_regions(user):
     assert figures["Long_positive"].tolist() == [6, 6, 0] and panel.table.isVisible()
     user.choose("Classified objects")
     assert user.seen(NEEDLES[4])[0] > user.seen(NEEDLES[4])[2] and user.seen(DISCS[4])[0] < user.seen(DISCS[4])[2]
+    panel.measures.groups["thickness"].click()
+    user.choose("Thickness")
+    numbers(user)
+    assert sum(user.seen(DISCS[2])) > sum(user.seen(NEEDLES[4])) and user.canvas.view.colour_bar(None).high.endswith(
+        "px"
+    )
     panel.counting.table.topLevelItem(0).setCheckState(3, Qt.CheckState.Checked)
     assert numbers(user).all()
     user.window.tabs.setCurrentIndex(0)
