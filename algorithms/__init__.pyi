@@ -1,3 +1,4 @@
+from .classifier.model import Model as Model
 from .clustering.suggestion import suggest_classes as suggest_classes
 from .compute.threads import Cancelled as Cancelled
 from .compute.threads import cancellable as cancellable

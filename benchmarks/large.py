@@ -48,7 +48,7 @@ def tiles(sets):
         pixels = np.pad(pixels, [(0, TILED_SIDE - side) for side in pixels.shape[:2]] + [(0, 0)], "symmetric")
         whole, limit = predict(model, pixels), tiling.WHOLE_BYTES
         tiling.WHOLE_BYTES = 0
-        side = tiling.Tiling.of(tiling.ImageSource.of(pixels), model.model.colouring, len(model.model.classes)).side
+        side = tiling.Tiling.of(tiling.ImageSource.of(pixels), model.model.normaliser, len(model.model.classes)).side
         differs = predict(model, pixels) != whole
         tiling.WHOLE_BYTES = limit
         seam = np.concatenate([each[side - SEAM : side + SEAM] for each in (differs, differs.T)])

@@ -14,8 +14,8 @@ from maxflow.fastmin import aexpansion_grid
 from treebrush.algorithms.compute.padded import PaddedArray
 from treebrush.algorithms.compute.threads import limit_threads
 from treebrush.algorithms.data.settings import Settings
-from treebrush.algorithms.decision import decide
 from treebrush.algorithms.field.combination import combine
+from treebrush.algorithms.field.decision import decide
 from treebrush.algorithms.field.edges import Edges
 from treebrush.algorithms.field.trws import costs_of, trws
 from treebrush.algorithms.studies.experiments import IMAGES, validate_on_grid

@@ -1,37 +1,45 @@
 """The model file: all that is needed to segment and measure other images as the training images were."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
+from treebrush.algorithms.classifier.model import Expert, KernelClassifier, Model
 from treebrush.algorithms.data.arrays import Array
 from treebrush.algorithms.data.errors import InputError
-from treebrush.algorithms.data.settings import Settings
-from treebrush.algorithms.data.strokes import HIGHEST_CLASS, TILE, Strokes, Tile
-from treebrush.algorithms.features import catalogue, deep, dino
+from treebrush.algorithms.data.settings import EXPERT_NAMES, Settings
+from treebrush.algorithms.data.strokes import TILE, Strokes, Tile
+from treebrush.algorithms.features import catalogue
 from treebrush.algorithms.features.brightness import Exposure
-from treebrush.algorithms.features.colouring import MOST_COMPONENTS, Colouring
-from treebrush.algorithms.independent.matrices import ROWS
-from treebrush.algorithms.independent.network import Network
-from treebrush.algorithms.model import ON_CELLS, Model
+from treebrush.algorithms.features.normalisation import Normaliser
 from treebrush.algorithms.objects.counting import PLAIN_COUNTING, Counting
 from treebrush.algorithms.objects.measures import DEFAULT_MEASURES, Measures
 from treebrush.algorithms.objects.options import NO_CLEAN_UP, CleanUp
-from treebrush.algorithms.quality.familiarity import Familiarity
-from treebrush.algorithms.training.fitting import MOST_CLASSES
+from treebrush.algorithms.quality.novelty import NoveltyDetector
 from treebrush.formats.atomic import PathLike, Protected, replacing
 from treebrush.formats.kinds import SavedSorter
 from treebrush.formats.legend import Legend
+from treebrush.formats.model_records import (
+    NormaliserRecord,
+    NoveltyRecord,
+    RegressionRecord,
+    check_classes,
+    fits,
+    require,
+)
+from treebrush.formats.model_version_1 import OLD_FEATURE_NAMES, NetworkClassifier, OldParts
 from treebrush.formats.packing import Header, pack, unpack
 from treebrush.formats.reading import Damaged, reading
 from treebrush.formats.traits import Traits
 from treebrush.resources.colours import to_rgb
 
 FORMAT = "treebrush model"
-VERSION = 1
+VERSION = 2
 MOST_BYTES = 256 << 20
 
 
@@ -63,8 +71,7 @@ class SavedModel:
     legend: Legend
     traits: Traits  # the channels, bit depth and pixel size that it reads
     exposure: Exposure  # of the training images
-    familiarity: Familiarity
-    features: str  # a digest of the features' names, by which a release that computes others refuses the model
+    novelty: NoveltyDetector
     exclusions: tuple[Exclusion, ...] = ()
     clean_up: CleanUp = NO_CLEAN_UP
     matching: str = "off"  # of brightness, in training: "off", "asked", or in 0.1.0 "found" unasked
@@ -72,26 +79,92 @@ class SavedModel:
     exclusions_chosen: bool = False  # 0.1.0 stored regions without asking the user
     counting: Counting = PLAIN_COUNTING
     measures: Measures = DEFAULT_MEASURES
-    format: str = FORMAT
-    version: int = VERSION
 
     @cached_property
     def digest(self) -> str:
         """The SHA-256 of its file."""
-        return hashlib.sha256(pack(self)).hexdigest()
+        return hashlib.sha256(_packed(self)).hexdigest()
 
     def excluded(self, shape: tuple[int, int]) -> Strokes | None:
         return next((each.region for each in self.exclusions if each.shape == shape), None)
 
 
-def feature_digest(colouring: Colouring) -> str:
-    names = [tuple(feature) for feature in catalogue.context_features(colouring)]
+@dataclass(frozen=True, eq=False)
+class ExpertRecord:
+    name: str
+    weight: float
+    regression: RegressionRecord | None
+    network: NetworkClassifier | None  # in place of it, in a model that 0.1.0 trained
+
+    def expert(self, normaliser: Normaliser, classes: int) -> Expert:
+        require("experts", self.name in EXPERT_NAMES and self.weight >= 0)
+        if self.regression:
+            return Expert(self.name, self.regression.classifier(normaliser, classes), self.weight)
+        if self.network:
+            return Expert(self.name, self.network.checked(normaliser, classes), self.weight)
+        raise Damaged(f"its {self.name} expert is missing")
+
+
+@dataclass(frozen=True, eq=False)
+class ModelRecord:
+    normaliser: NormaliserRecord
+    classes: Array
+    experts: tuple[ExpertRecord, ...]
+    contrast: float
+    cell_contrast: float | None
+    novelty: NoveltyRecord
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SurroundingsRecord:
+    """The fields that every version of the file has."""
+
+    settings: Settings
+    legend: Legend
+    traits: Traits
+    exposure: Exposure
+    features: str  # a digest of the features' names, by which a release that computes others refuses the model
+    exclusions: tuple[Exclusion, ...] = ()
+    clean_up: CleanUp = NO_CLEAN_UP
+    matching: str = "off"
+    sorter: SavedSorter | None = None
+    exclusions_chosen: bool = False
+    counting: Counting = PLAIN_COUNTING
+    measures: Measures = DEFAULT_MEASURES
+
+
+@dataclass(frozen=True, eq=False)
+class NewParts:
+    model: ModelRecord
+
+
+def _packed(saved: SavedModel) -> bytes:
+    model = saved.model
+    experts = tuple(
+        ExpertRecord(
+            each.name,
+            each.weight,
+            RegressionRecord.of(each.classifier) if isinstance(each.classifier, KernelClassifier) else None,
+            each.classifier if isinstance(each.classifier, NetworkClassifier) else None,
+        )
+        for each in model.experts
+    )
+    normaliser, novelty = NormaliserRecord.of(model.normaliser), NoveltyRecord.of(saved.novelty)
+    record = ModelRecord(normaliser, model.classes, experts, model.contrast, model.cell_contrast, novelty)
+    # Every other field is passed by name, so one that the record lacks is an error and is never dropped.
+    others = {each.name: getattr(saved, each.name) for each in fields(saved) if each.name not in ("model", "novelty")}
+    rest = SurroundingsRecord(features=_feature_digest(model.normaliser, {}), **others)
+    return pack(vars(NewParts(record)) | vars(rest) | vars(Header(FORMAT, VERSION)))
+
+
+def _feature_digest(normaliser: Normaliser, renamed: Mapping[str, str]) -> str:
+    names = [(renamed.get(name, name), *rest) for name, *rest in catalogue.context_features(normaliser)]
     return hashlib.sha256(repr(names).encode()).hexdigest()[:16]
 
 
 def write_model(path: PathLike, model: SavedModel, protect: Protected = ()) -> None:
     with replacing(path, protect) as draft:
-        draft.write_bytes(pack(model))
+        draft.write_bytes(_packed(model))
 
 
 def is_model_file(path: PathLike) -> bool:
@@ -106,94 +179,56 @@ def read_model(path: PathLike) -> SavedModel:
     if not is_model_file(path):
         raise InputError(f"{path} is not a Treebrush model. Choose a .tbmodel file, or save one from a project.")
     with reading(path), path.open("rb") as file:
-        if unpack(file, Header, MOST_BYTES) != Header(FORMAT, VERSION):
+        header = unpack(file, Header, MOST_BYTES)
+        if header.format != FORMAT or header.version not in (1, VERSION):
             raise InputError(f"{path} was saved by another version of Treebrush. Update, or train the model again.")
         try:
-            saved = unpack(file, SavedModel, MOST_BYTES)
+            rest, record = unpack(file, SurroundingsRecord, MOST_BYTES), _model_record(file, header.version)
         except InputError as error:
             raise Damaged(str(error)) from error
-        _check_colouring(saved.model.colouring, saved.traits.channels)
-        if saved.features != feature_digest(saved.model.colouring):
+        normaliser = record.normaliser.normaliser(rest.traits.channels)
+        if rest.features != _feature_digest(normaliser, OLD_FEATURE_NAMES if header.version == 1 else {}):
             raise InputError(f"{path} needs features that this version of Treebrush lacks. Train the model again.")
+        check_classes(record.classes)
+        require("contrast", record.contrast > 0 and (record.cell_contrast is None or record.cell_contrast > 0))
+        require("experts", 0 < len(record.experts) == len({each.name for each in record.experts}))
+        experts = tuple(each.expert(normaliser, len(record.classes)) for each in record.experts)
+        model = Model(normaliser, record.classes, experts, record.contrast, record.cell_contrast)
+        others = {name: value for name, value in vars(rest).items() if name != "features"}
+        saved = SavedModel(model=model, novelty=record.novelty.detector(normaliser), **others)
         _check(saved)
         # A file of an earlier release does not pack to the same bytes again.
         vars(saved)["digest"] = hashlib.sha256(path.read_bytes()).hexdigest()
     return saved
 
 
-def _check_colouring(colouring: Colouring, channels: int) -> None:
-    count = len(colouring.channels)
-    _require("channels", count > 0 and all(0 <= channel < channels for channel in colouring.channels))
-    _require("colouring", _fits(colouring.centre, count) and _fits(colouring.mixing, count, colouring.count))
-    _require("colouring", 0 < colouring.structured <= colouring.count <= MOST_COMPONENTS)
-    _require("colouring", colouring.white is None or (count == 3 and colouring.white != 0))
-    if squeeze := colouring.squeeze:
-        _require("colouring", 0 < squeeze.near < squeeze.far and squeeze.room > 0)
-    if basis := colouring.deep:
-        _require(
-            "pretrained features", _fits(basis.centre, dino.WIDTH) and _fits(basis.axes, dino.WIDTH, deep.COMPONENTS)
-        )
-        _require("pretrained features", deep.STEPS[0] <= basis.step <= deep.STEPS[1])
+def _model_record(file: IO[bytes], version: int) -> ModelRecord:
+    if version == VERSION:
+        return unpack(file, NewParts, MOST_BYTES).model
+    parts = unpack(file, OldParts, MOST_BYTES)
+    old = parts.model
+    experts = tuple(ExpertRecord(name, weight, None, network) for name, weight, network in old.experts())
+    return ModelRecord(old.colouring, old.classes, experts, old.contrast, None, parts.familiarity)
 
 
 def _check(saved: SavedModel) -> None:
-    """The kernels trust every shape and index, so nothing reaches them unchecked."""
-    model, classes, size = saved.model, saved.model.classes, saved.traits.pixel_size
-    fine, context = (len(kind(model.colouring)) for kind in (catalogue.fine_features, catalogue.context_features))
-    _require("classes", classes.dtype.kind in "iu" and classes.ndim == 1 and 0 < len(classes) <= MOST_CLASSES)
-    _require("classes", np.array_equal(classes, np.unique(classes.clip(1, HIGHEST_CLASS))))
-    _require(
-        "weights", all(0 <= share <= 1 for share in (model.blend, model.plainness, model.thinness, model.deep_share))
-    )
-    _require("contrast", model.contrast > 0)
-    plain = model.plain_classes or tuple(range(len(classes)))
-    _require("networks", model.plain or not (model.plain_classes or model.drops_rims))
-    _require("networks", set(plain) <= set(range(len(classes))))
-    for field in fields(model):
-        if isinstance(network := getattr(model, field.name), Network):
-            outputs = len(plain if field.name == "plain" else classes)
-            _check_network(network, context if field.name in ON_CELLS else fine, outputs)
-    known, columns = saved.familiarity, saved.familiarity.columns
-    _require("landmarks", _are_indices(columns, context))
-    _require("landmarks", len(known.landmarks) > 0 and _fits(known.landmarks, len(known.landmarks), len(columns)))
-    _require("landmarks", _fits(known.spread, len(columns)) and known.spread.min() > 0)
-    _require("landmarks", _fits(known.radii, len(known.landmarks)) and known.radii.min() > 0)
-    _require("brightness", len(saved.exposure.dark) == len(saved.exposure.bright) == saved.traits.channels)
-    _require("brightness", saved.matching in ("off", "asked", "found"))
-    _require("channels", len(saved.traits.channel_names) in (0, saved.traits.channels))
-    _require("bit depth", np.dtype(saved.traits.dtype).kind in "biuf")
-    _require("pixel size", size is None or min(size.x, size.y, size.z or 1) > 0)
-    _require("colours", all(len(to_rgb(colour)) == 3 for colour in saved.legend.colours.values()))
-    _require("class names", set(saved.legend.names) == set(classes.tolist()))
+    size = saved.traits.pixel_size
+    require("brightness", len(saved.exposure.dark) == len(saved.exposure.bright) == saved.traits.channels)
+    require("brightness", saved.matching in ("off", "asked", "found"))
+    require("channels", len(saved.traits.channel_names) in (0, saved.traits.channels))
+    require("bit depth", np.dtype(saved.traits.dtype).kind in "biuf")
+    require("pixel size", size is None or min(size.x, size.y, size.z or 1) > 0)
+    require("colours", all(len(to_rgb(colour)) == 3 for colour in saved.legend.colours.values()))
+    require("class names", set(saved.legend.names) == set(saved.model.classes.tolist()))
     if saved.sorter:
         _check_sorter(saved.sorter, saved.traits.channels)
     for each in saved.exclusions:
-        _require("excluded region", each.corners.dtype.kind == "i" and _fits(each.corners, len(each.bits), 2))
-        _require("excluded region", each.bits.dtype == np.uint8 and each.bits.shape[1:] == (TILE, TILE // 8))
+        require("excluded region", each.corners.dtype.kind == "i" and fits(each.corners, len(each.bits), 2))
+        require("excluded region", each.bits.dtype == np.uint8 and each.bits.shape[1:] == (TILE, TILE // 8))
 
 
 def _check_sorter(saved: SavedSorter, channels: int) -> None:
     try:
-        _require("object sorter", saved.sorter.channels == channels)
+        require("object sorter", saved.sorter.channels == channels)
     except InputError as error:
         raise Damaged(str(error)) from error
-
-
-def _check_network(network: Network, features: int, classes: int) -> None:
-    inputs, units = network.inputs, len(network.hidden)
-    _require("networks", _are_indices(inputs, features))
-    _require("networks", network.hidden.dtype == network.output.dtype == np.float32 and units > 0 == units % ROWS)
-    _require("networks", _fits(network.hidden, units, len(inputs) + 1) and _fits(network.output, classes, units + 1))
-
-
-def _are_indices(array: Array, count: int) -> bool:
-    return array.dtype.kind in "iu" and array.ndim == 1 and bool(0 <= array.min() <= array.max() < count)
-
-
-def _fits(array: Array, *shape: int) -> bool:
-    return array.shape == shape and bool(np.isfinite(array).all())
-
-
-def _require(part: str, sound: object) -> None:
-    if not sound:
-        raise Damaged(f"something is wrong with its {part}")

@@ -14,7 +14,7 @@ from treebrush.formats.image import Image
 from treebrush.project.project import ImageEntry, Project
 
 if TYPE_CHECKING:
-    from treebrush.algorithms.segmentation import Segmentation
+    from treebrush.algorithms.data.segmentation import Segmentation
     from treebrush.algorithms.tuning.tuner import TuningStep
     from treebrush.project.workbench import Workbench
 

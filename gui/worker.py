@@ -32,7 +32,7 @@ class Worker:
         # These are emitted on the GUI thread.
         self.warmed_up = Emitter[()]()
         self.answered = Emitter[Result]()
-        self.lacks_features = Emitter[Request, list[Callable[[], None]]]()  # with the work that computes them
+        self.lacks_features = Emitter[Request, list[Callable[[], object]]]()  # with the work that computes them
         self.failed = Emitter[Request | None, Exception]()  # None while warming up
         self.finished = Emitter[Request]()  # there is no more to say about it
         self.forgot = Emitter[()]()

@@ -1,4 +1,4 @@
-"""The engine over a project: one model from the strokes on all its images, and results on any of them."""
+"""The driver over a project: one model from the strokes on all its images, and results on any of them."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -6,22 +6,21 @@ from functools import partial
 
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.segmentation import Segmentation
 from treebrush.algorithms.data.source import ImageSource, LabelledSlice
 from treebrush.algorithms.data.strokes import Strokes
-from treebrush.algorithms.engine import Engine, Task
-from treebrush.algorithms.features import dino
+from treebrush.algorithms.driver import Driver, Task
 from treebrush.algorithms.features.brightness import Exposure
-from treebrush.algorithms.quality.familiarity import STRANGE_SHARE, Familiarity
-from treebrush.algorithms.segmentation import Segmentation
+from treebrush.algorithms.features.choice import DECIDING_SLICES
+from treebrush.algorithms.quality.contradictions import Contradiction, contradictions
+from treebrush.algorithms.quality.novelty import STRANGE_SHARE, NoveltyDetector
 from treebrush.algorithms.tiles.mosaic import snapshot
-from treebrush.algorithms.tiles.tiling import Tiling
-from treebrush.algorithms.trainer import SPOT_SIDE, Spot
-from treebrush.algorithms.training.colourist import COLOURING_SHEETS
+from treebrush.algorithms.tiles.windows import TRAINING_SIDE, FeatureWindow
 from treebrush.algorithms.tuning.plan import Plan
-from treebrush.algorithms.tuning.tuner import TuningStep
+from treebrush.algorithms.tuning.tuner import TuningStep, tuning_steps
 from treebrush.formats.image import Image, PixelSize
 from treebrush.formats.legend import Legend
-from treebrush.formats.model_file import Exclusion, SavedModel, feature_digest
+from treebrush.formats.model_file import Exclusion, SavedModel
 from treebrush.project.images.conversion import measuring_size
 from treebrush.project.images.exclusion import blanked
 from treebrush.project.images.sources import open_source
@@ -39,8 +38,7 @@ class Workbench:
     """
 
     def __init__(self, open_image: Callable[[ImageEntry], Image] = open_source) -> None:
-        self._images, self._engine = StandardisedImages(open_image), Engine()
-        self._computed: list[object] = []  # what pretrained features were last computed for
+        self._images, self._driver = StandardisedImages(open_image), Driver()
 
     def offer(self, entry: ImageEntry, image: Image) -> None:
         """Saves opening an image that the caller holds already."""
@@ -48,64 +46,41 @@ class Workbench:
 
     def prepare(self, project: Project, entry: ImageEntry, plane: int = 0) -> None:
         """The once-per-image work, done ahead on the guess that this plane is painted next."""
-        planes = {each.id: sorted({*each.labels, *[plane] * (each.id == entry.id)}) for each in project.images}
-        painted = [(each, at) for each in project.images for at in planes[each.id]] or [(entry, plane)]
-        standard = self._images.standard_of(project, painted)
-        read = partial(self._images.source, standard=standard)
-        slices = [LabelledSlice(own := read(each), at, each.strokes_on(at, own.shape)) for each, at in painted]
-        source = read(entry)
-        colouring = self._engine.trainer.colouring(slices, project.settings)
-        if Tiling.of(source, colouring, len(project.classes)).side is None:
-            self._engine.trainer.scene(Spot(source, plane, source.grid), colouring)
+        task = self._expected_task(project, entry, plane)
+        tiling = self._driver.tiling(task)
+        if tiling.side is None:
+            self._driver.features(
+                FeatureWindow(tiling.source, plane, tiling.source.grid), self._driver.normaliser(task)
+            )
 
     def missing_features(
         self, project: Project, entry: ImageEntry, plane: int, view: Region
-    ) -> list[Callable[[], None]]:
+    ) -> list[Callable[[], object]]:
         """Return the slow jobs that must run, on any thread, before this result can be had without waiting.
 
         Ask again once they have run, since more may then be known. The list is empty in the end.
         """
-        inputs, computed = (project.images, project.settings, entry.id, plane, view), self._computed
-        if not project.settings.deep or inputs in computed:
+        if not project.settings.deep:
             return []
-        image = self.image(entry)
-
-        def touch_features(workbench: Workbench) -> None:
-            workbench.offer(entry, image)
-            if len(project.painted) < 2:
-                workbench.prepare(project, entry, plane)
-            elif image.depth > 1 and not workbench.is_tiled(project, entry):
-                workbench.final(project, entry, plane)
-            else:
-                workbench.preview(project, entry, plane, view)
-
-        def compute() -> None:
-            touch_features(Workbench())  # which leaves the tokens with `dino`
-            computed[:] = [inputs]
-
-        try:
-            with dino.kept_only(True):
-                touch_features(self)
-        except dino.NotKept:
-            return [compute]
-        return []
+        task = self._task(project, entry) if len(project.painted) > 1 else self._expected_task(project, entry, plane)
+        return self._driver.missing_tokens(task, plane, view)
 
     def is_tiled(self, project: Project, entry: ImageEntry) -> bool:
         """Whether the image is too large to be processed whole, so that results cover only the view."""
-        return self._engine.tiling(self._task(project, entry)).side is not None
+        return self._driver.tiling(self._task(project, entry)).side is not None
 
     def preview(
         self, project: Project, entry: ImageEntry, plane: int, view: Region, as_batch: bool = False
     ) -> Segmentation:
         """Quick and approximate. On a large image seen from afar, it covers only the middle of `view`."""
-        result = self._engine.preview(self._task(project, entry, as_batch), plane, view)
+        result = self._driver.preview(self._task(project, entry, as_batch), plane, view)
         return blanked(result, self._excluded(project, entry))
 
     def final(
         self, project: Project, entry: ImageEntry, plane: int = 0, view: Region | None = None, as_batch: bool = False
     ) -> Segmentation:
         """What an export holds: the whole plane, or on a large image the pixels of `view`, which may be thinned."""
-        result = self._engine.final(self._task(project, entry, as_batch), plane, view)
+        result = self._driver.final(self._task(project, entry, as_batch), plane, view)
         return blanked(result, self._excluded(project, entry))
 
     def refining(
@@ -113,9 +88,9 @@ class Workbench:
     ) -> Iterator[tuple[Segmentation, float]]:
         """`final`, with the share that is done. A large image fills in tile by tile, with 0 where it is not done."""
         task, excluded = self._task(project, entry, as_batch), self._excluded(project, entry)
-        tiling, visible = self._engine.tiling(task), view.within(task.source.shape)
+        tiling, visible = self._driver.tiling(task), view.within(task.source.shape)
         count = len(tiling.tiles(visible if visible.size else None))
-        for done, result in enumerate(self._engine.results(task, plane, view), 1):
+        for done, result in enumerate(self._driver.results(task, plane, view), 1):
             yield blanked(result if done == count else snapshot(result), excluded), done / count
 
     def pieces(
@@ -123,12 +98,12 @@ class Workbench:
     ) -> tuple[int, Iterator[tuple[Segmentation, int]]]:
         """For an export: how many pieces there are, and each tile's final result on each plane, with the plane."""
         task, excluded = self._task(project, entry, as_batch), self._excluded(project, entry)
-        tiles, planes = self._engine.tiling(task).tiles(), range(task.source.planes)
+        tiles, planes = self._driver.tiling(task).tiles(), range(task.source.planes)
         count = len(tiles) * len(planes)
         return count, (
             (blanked(piece, excluded), plane)
             for tile in tiles
-            for plane, piece in enumerate(self._engine.pieces(task, tile, planes, keep=count == 1))
+            for plane, piece in enumerate(self._driver.pieces(task, tile, planes, keep=count == 1))
         )
 
     def tuning(
@@ -139,24 +114,23 @@ class Workbench:
         `truth` is an image, a plane and its true classes, 0 where unknown, to tune against instead.
         """
         known = LabelledSlice(self.source(project, truth[0]), *truth[1:]) if truth else None
-        return self._engine.trainer.tuning(self._images.slices(project), plan, known)
+        return tuning_steps(self._driver, self._images.slices(project), plan, known)
 
     def model(self, project: Project) -> SavedModel:
         """What a batch needs, with the project's settings as they are."""
         if len(project.painted) == 1:
             raise InputError("Only one class is painted, which would cover everything. Paint at least two.")
         slices, standard = self._images.slices(project), self._images.standard(project)
-        trained = self._engine.trainer.trained(slices, project.settings)
-        model, numbers = trained.training.model, list(project.painted)
-        first = slices[:COLOURING_SHEETS]
+        task = Task(slices, project.settings, slices[0].source)
+        model, numbers = self._driver.model(task), list(project.painted)
+        first = slices[:DECIDING_SLICES]
         return SavedModel(
             model,
             replace(project.settings, position=None),
             Legend({n: project.names[n] for n in numbers}, {n: project.colours[n] for n in numbers}),
             standard.traits,
             standard.exposure or Exposure.usual([Exposure.of(each.source, each.plane) for each in first]),
-            Familiarity.of(trained.paintings, model.colouring),
-            feature_digest(model.colouring),
+            self._novelty(task),
             tuple(map(Exclusion.of, standard.exclusions.values())),
             project.clean_up,
             "asked" if standard.exposure else "off",
@@ -168,12 +142,23 @@ class Workbench:
 
     def is_strange(self, project: Project, entry: ImageEntry, plane: int = 0) -> bool:
         """Whether the plane, or the middle of a large one, is unlike anything that is painted."""
-        task, trainer = self._task(project, entry), self._engine.trainer
-        trained, tiling = trainer.trained(task.slices, project.settings), self._engine.tiling(task)
-        spot = Spot(task.source, plane, tiling.middle(SPOT_SIDE))
-        colouring = trained.training.model.colouring
-        overview = trainer.scene(spot, colouring).overview
-        return Familiarity.of(trained.paintings, colouring).strangeness(overview) >= STRANGE_SHARE
+        task = self._task(project, entry)
+        tiling, normaliser = self._driver.tiling(task), self._driver.normaliser(task)
+        features = self._driver.features(FeatureWindow(tiling.source, plane, tiling.middle(TRAINING_SIDE)), normaliser)
+        return self._novelty(task).strangeness(features) >= STRANGE_SHARE
+
+    def contradictions(self, project: Project, entry: ImageEntry, plane: int = 0) -> list[Contradiction]:
+        """Return the strokes on this slice that plainly look like another class, by all the other strokes."""
+        task = self._task(project, entry)
+        model, source = self._driver.model(task), self._driver.tiling(task).source
+        own = (
+            each for at, each in self._driver.training_sets(task).items() if (at.source, at.plane) == (source, plane)
+        )
+        return [
+            found.scaled(1 / source.zoom[0], 1 / source.zoom[1])
+            for each in own
+            for found in contradictions(model, each)
+        ]
 
     def image(self, entry: ImageEntry) -> Image:
         """As its file gives it."""
@@ -186,6 +171,19 @@ class Workbench:
     def source(self, project: Project, entry: ImageEntry) -> ImageSource:
         """The image as the model reads it."""
         return self._images.source(entry, self._images.standard(project))
+
+    def _novelty(self, task: Task) -> NoveltyDetector:
+        return NoveltyDetector.of(list(self._driver.training_sets(task).values()), self._driver.normaliser(task))
+
+    def _expected_task(self, project: Project, entry: ImageEntry, plane: int) -> Task:
+        """Return the task as it will be if this slice is painted next."""
+        planes = {each.id: sorted({*each.labels, *[plane] * (each.id == entry.id)}) for each in project.images}
+        painted = [(each, at) for each in project.images for at in planes[each.id]] or [(entry, plane)]
+        read = partial(self._images.source, standard=self._images.standard_of(project, painted))
+        slices = [
+            LabelledSlice(own := read(each), at, each.labels.get(at) or Strokes(own.shape)) for each, at in painted
+        ]
+        return Task(slices, project.settings, read(entry))
 
     def _task(self, project: Project, entry: ImageEntry, as_batch: bool = False) -> Task:
         return Task(self._images.slices(project), project.settings, self.source(project, entry), as_batch)

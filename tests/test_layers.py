@@ -12,10 +12,11 @@ import pytest
 ROOT = Path(__file__).parents[1]
 LAYERS = "resources", "algorithms", "formats", "project", "gui", "cli"
 SOURCES = [ROOT / "main.py", *(path for layer in LAYERS for path in (ROOT / layer).rglob("*.py"))]
-TWINS_IN_THE_CORE = {"Layer", "Trainer"}
 # In each folder, a part imports only itself and what stands before its last "<". "*" is all the rest, as one part.
 ORDERS = {
     "": "resources < algorithms < formats < project < gui, cli < main",
+    "algorithms": "data < compute < field, labels, matching < features < tiles, classifier, objects"
+    " < position, inference, sorting < pipeline < driver < tuning < quality, segmenter < clustering < studies",
     "formats": "* < images < strokes < masks < pictures < tables",
     "project": "study < project < images, storing < editing, results < workbench, batches < models < drift",
     "gui": "composite, errors, event_loop, events, child_process, theme, words < tasks, requests < worker < state"
@@ -53,16 +54,10 @@ def test_imports_point_down(folder):
                     assert other == own or other[0] < own[0], f"{path} imports {other[1]}"
 
 
-def test_no_algorithm_depends_on_the_studies():
-    for path in (ROOT / "algorithms").rglob("*.py"):
-        if not path.is_relative_to(ROOT / "algorithms/studies"):
-            assert not any(words[1:3] == ["algorithms", "studies"] for words in imports(path)), path
-
-
 def test_no_class_name_is_defined_twice():
     nodes = (node for path in SOURCES for node in ast.walk(ast.parse(path.read_bytes())))
     counts = Counter(node.name for node in nodes if isinstance(node, ast.ClassDef))
-    assert {name for name, count in counts.items() if count > 1} <= TWINS_IN_THE_CORE
+    assert {name for name, count in counts.items() if count > 1} == set()
 
 
 def test_only_the_window_imports_qt():

@@ -9,8 +9,8 @@ import numpy as np
 
 from treebrush.algorithms.compute.threads import parallel_map
 from treebrush.algorithms.data.arrays import Array, Flags, Floats
+from treebrush.algorithms.features.stack import FeatureStack
 from treebrush.algorithms.features.structure import UNIT
-from treebrush.algorithms.patch import Patch
 
 SIDE = 64  # points, for a square image; every length below is in points
 LEAST_SIDE = 16
@@ -31,11 +31,11 @@ class FeatureGrid:
     spacing: float  # pixels between points
 
     @classmethod
-    def over(cls, patch: Patch) -> "FeatureGrid":
-        height, width = patch.region.shape
+    def over(cls, stack: FeatureStack) -> "FeatureGrid":
+        height, width = stack.region.shape
         spacing = math.sqrt(height * width) / SIDE
         rows, columns = (min(SIDE**2 // LEAST_SIDE, max(LEAST_SIDE, round(side / spacing))) for side in (height, width))
-        missing = np.zeros((rows, columns), np.uint8) if patch.missing is None else patch.missing * np.uint8(255)
+        missing = np.zeros((rows, columns), np.uint8) if stack.missing is None else stack.missing * np.uint8(255)
         return cls(cv2.resize(missing, (columns, rows), interpolation=cv2.INTER_AREA) < 128, spacing)
 
     @property
@@ -64,14 +64,14 @@ class FeatureGrid:
         nearest = cv2.distanceTransformWithLabels(unknown, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)[1]
         return _pairs(nearest - 1, 1)
 
-    def features(self, patch: Patch) -> Floats:
+    def features(self, stack: FeatureStack) -> Floats:
         """Return the (n, features) context, pooled and standardised."""
 
         def pooled(channel: Array) -> Array:
             small = cv2.resize(channel.astype(np.float32), self.known.shape[::-1], interpolation=cv2.INTER_AREA)
             return cv2.GaussianBlur(small, (0, 0), POOLING, borderType=cv2.BORDER_REFLECT)[self.known]
 
-        values = np.stack(parallel_map(pooled, patch.context.planes.pixels.transpose(2, 0, 1)), axis=1)
+        values = np.stack(parallel_map(pooled, stack.context.values.pixels.transpose(2, 0, 1)), axis=1)
         return (values - values.mean(axis=0)) / (values.std(axis=0) + np.float32(LEAST_SPREAD))
 
 

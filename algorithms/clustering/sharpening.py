@@ -1,4 +1,4 @@
-"""Takes the grid's regions to the pixel: the networks learn from their interiors, and the Markov field decides."""
+"""Takes the grid's regions to the pixel: the experts learn from their interiors, and the Markov field decides."""
 
 import math
 
@@ -23,7 +23,7 @@ LEAST_PART = 12  # points
 
 def sharpened(regions: Regions, segmenter: Segmenter, settings: Settings) -> Clustering:
     """Refine the regions to the pixel. The leaves are parts of the new classes, so the suggested count gives those."""
-    grid, guide = regions.grid, segmenter.scene(settings).whole.edges.guide
+    grid, guide = regions.grid, segmenter.features(settings).edges.guide
     shape = guide.shape
     classes = segmenter.segment(_dots(regions, guide.pixels), settings).mask
     labels, owners = _parts(regions)

@@ -19,7 +19,7 @@ from treebrush.algorithms.data.arrays import Array
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.data.settings import Settings
 from treebrush.algorithms.features import catalogue
-from treebrush.algorithms.scene import Scene
+from treebrush.algorithms.features.stack import FeatureStack
 from treebrush.algorithms.segmenter import Segmenter, checked_image
 
 MOST_PIXELS = 1 << 23  # a larger image is thinned
@@ -35,7 +35,7 @@ LEAST_GROUND = 0.3  # of the image; a commonest tone with less room than this is
 RIM, RIM_PIXELS = 2, 24  # around other tones, the points of the grid and the pixels whose features they reach
 
 # The features that reach only a few pixels.
-SHARP = ("tone", 0.0), ("gradient", 0.6), ("gradient", 1.2), ("roughness", 0.6)
+SHARP = ("intensity", 0.0), ("gradient", 0.6), ("gradient", 1.2), ("roughness", 0.6)
 
 
 def thinning(shape: tuple[int, ...]) -> int:
@@ -67,20 +67,20 @@ def suggest_classes(
     if method == "colour":
         return cluster_colours(chosen)
     segmenter = segmenter or Segmenter(pixels, rgb=rgb)
-    scene = segmenter.scene(settings)
-    if scene.whole.region.shape != pixels.shape[:2]:
+    stack = segmenter.features(settings)
+    if stack.region.shape != pixels.shape[:2]:
         raise InputError("The segmenter was made for another image. Pass this image's own, or none.")
-    grid = FeatureGrid.over(scene.whole)
+    grid = FeatureGrid.over(stack)
     roomy = min(pixels.shape[:2]) >= LEAST_SIDE and np.count_nonzero(grid.known) >= LEAST_POINTS
-    tones = None if method == "regions" and roomy else Tones.of(scene)
-    if tones and (method == "tones" or not roomy or _plain(tones, scene, grid)):
-        return tones.clustering(scene)
-    features = grid.features(scene.whole)
+    tones = None if method == "regions" and roomy else Tones.of(stack)
+    if tones and (method == "tones" or not roomy or _plain(tones, stack, grid)):
+        return tones.clustering(stack)
+    features = grid.features(stack)
     regions = Regions.of(grid, features)
-    sharp = [(name, scale) in SHARP for name, scale, _ in catalogue.context_features(scene.colouring)]
+    sharp = [(name, scale) in SHARP for name, scale, _ in catalogue.context_features(stack.normaliser)]
     regions = replace(regions, classes=without_bands(grid, features[:, sharp], regions.classes))
     if tones and not _convincing(regions, tones):
-        return tones.clustering(scene)
+        return tones.clustering(stack)
     return sharpened(regions, segmenter, settings)
 
 
@@ -99,7 +99,7 @@ def _convincing(regions: Regions, tones: Tones) -> bool:
     return count > 1 and regions.strength >= STRENGTHS[(tones.separation > 0) + (count > FEW_REGIONS)]
 
 
-def _plain(tones: Tones, scene: Scene, grid: FeatureGrid) -> bool:
+def _plain(tones: Tones, stack: FeatureStack, grid: FeatureGrid) -> bool:
     """Tell whether the image consists of a few distinct intensities, and no more."""
     if tones.separation < PLAIN_SEPARATION:
         return False
@@ -110,6 +110,6 @@ def _plain(tones: Tones, scene: Scene, grid: FeatureGrid) -> bool:
     inner = replace(grid, known=cv2.dilate(touched.view(np.uint8), np.ones((side, side), np.uint8)) == 0)
     if inner.known.mean() < LEAST_GROUND:
         return True
-    features = catalogue.context_features(scene.colouring)
-    textures = [feature.name not in ("tone", *catalogue.EXTREMES, *catalogue.SLOPES) for feature in features]
-    return Regions.of(inner, inner.features(scene.whole)[:, textures]).strength * inner.known.mean() < STRENGTHS[0]
+    features = catalogue.context_features(stack.normaliser)
+    textures = [feature.name not in ("intensity", *catalogue.EXTREMES, *catalogue.SLOPES) for feature in features]
+    return Regions.of(inner, inner.features(stack)[:, textures]).strength * inner.known.mean() < STRENGTHS[0]

@@ -10,18 +10,17 @@ from treebrush.algorithms.clustering.merging import error_increases, merge, sepa
 from treebrush.algorithms.clustering.moments import Moments, renumbered
 from treebrush.algorithms.clustering.result import Clustering
 from treebrush.algorithms.clustering.valleys import BINS, split
+from treebrush.algorithms.compute.grids import GridMap, posteriors_of
 from treebrush.algorithms.compute.padded import PaddedArray
 from treebrush.algorithms.compute.threads import parallel_map
 from treebrush.algorithms.data.arrays import Array, Flags, Floats
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.settings import Settings
-from treebrush.algorithms.decision import decide
-from treebrush.algorithms.evidence import Layer, blend
 from treebrush.algorithms.features.catalogue import Feature, fine_features
+from treebrush.algorithms.features.stack import FeatureStack
 from treebrush.algorithms.features.structure import UNIT
 from treebrush.algorithms.field.combination import combine
-from treebrush.algorithms.patch import Patch
-from treebrush.algorithms.scene import Scene
+from treebrush.algorithms.field.decision import decide
 
 SCALE = 1.2
 SAMPLES = 100_000  # at most
@@ -57,14 +56,14 @@ class Tones:
     separation: float  # of the two nearest modes; 0 if there is only one
 
     @classmethod
-    def of(cls, scene: Scene) -> "Tones":
-        shape, missing = scene.whole.region.shape, scene.whole.missing
+    def of(cls, stack: FeatureStack) -> "Tones":
+        shape, missing = stack.region.shape, stack.missing
         known = np.ones(shape, bool) if missing is None else ~missing
         sample = Region.whole(shape, math.ceil(math.sqrt(np.count_nonzero(known) / SAMPLES)))
         sample = sample if known[sample.slices].any() else Region.whole(shape)
         known = known[sample.slices]
-        points, terms = _tones(scene, sample)[known], _terms(scene, sample)[known]
-        slopes = _slopes(scene, sample)[known]
+        points, terms = _tones(stack, sample)[known], _terms(stack, sample)[known]
+        slopes = _slopes(stack, sample)[known]
         usual, steepest = np.quantile(slopes, [LEVEL_SHARE, 1 - STEEPEST_SHARE])
         level, light = slopes <= max(usual, LEVEL_SLOPE * steepest), _light(terms, points)
         plain, evened = parallel_map(
@@ -87,14 +86,14 @@ class Tones:
         separation = float(tree.costs[count - 2]) if count > 1 else 0.0
         return cls(known, points, tree.groups[count - 1][labels], light, separation)
 
-    def clustering(self, scene: Scene) -> Clustering:
+    def clustering(self, stack: FeatureStack) -> Clustering:
         """Classify every pixel. Without a valley, the intensities are cut where that lowers the error most."""
         classes = self.labels if self.labels.any() else _bisected(self.points, self.labels, 2)
         labels = _bisected(self.points, classes, MOST_LEAVES)
         parts, owners = Moments.of(self.points, labels), np.empty(labels.max() + 1, np.intp)
         owners[labels] = classes
-        whole, bands = scene.whole, [slice(*band) for band in scene.whole.fine.planes.bands()]
-        tones = np.concatenate(parallel_map(lambda rows: self._evened(scene, rows), bands))
+        whole, bands = stack, [slice(*band) for band in stack.fine.values.bands()]
+        tones = np.concatenate(parallel_map(lambda rows: self._evened(stack, rows), bands))
         decided = _decided(tones, parts.joined(owners), whole, bands)
         leaves = nearest(tones.reshape(decided.size, -1), parts.centres, decided.ravel(), owners).reshape(decided.shape)
 
@@ -105,21 +104,21 @@ class Tones:
         tree = merge(len(parts), lambda groups: error_increases(parts.joined(groups)), owners)
         return Clustering.of("tones", np.cumsum(held).astype(np.uint8).take(leaves) * known, tree, owners.max() + 1)
 
-    def _evened(self, scene: Scene, rows: slice) -> Floats:
-        band = Region(rows.start, 0, rows.stop, scene.whole.region.right)
-        return _tones(scene, band) - _terms(scene, band) @ self.light if self.light.any() else _tones(scene, band)
+    def _evened(self, stack: FeatureStack, rows: slice) -> Floats:
+        band = Region(rows.start, 0, rows.stop, stack.region.right)
+        return _tones(stack, band) - _terms(stack, band) @ self.light if self.light.any() else _tones(stack, band)
 
 
-def _tones(scene: Scene, region: Region) -> Floats:
-    features = fine_features(scene.colouring)
-    places = [features.index(Feature("tone", SCALE, channel)) for channel in range(scene.colouring.count)]
-    pixels = scene.whole.fine.planes.pixels[region.slices]
+def _tones(stack: FeatureStack, region: Region) -> Floats:
+    features = fine_features(stack.normaliser)
+    places = [features.index(Feature("intensity", SCALE, channel)) for channel in range(stack.normaliser.count)]
+    pixels = stack.fine.values.pixels[region.slices]
     return np.stack([pixels[..., place] for place in places], axis=-1) / np.float32(UNIT)
 
 
-def _slopes(scene: Scene, region: Region) -> Floats:
+def _slopes(stack: FeatureStack, region: Region) -> Floats:
     """Return the squared step to the neighbours before or after, whichever is greater; 0 next to missing data."""
-    guide = scene.whole.edges.guide.pixels
+    guide = stack.edges.guide.pixels
     rows, columns = (np.arange(side.start, side.stop, side.step) for side in region.slices)
 
     def towards(way: int) -> Floats:
@@ -130,11 +129,11 @@ def _slopes(scene: Scene, region: Region) -> Floats:
     return np.maximum(towards(1), towards(-1))
 
 
-def _terms(scene: Scene, region: Region) -> Floats:
+def _terms(stack: FeatureStack, region: Region) -> Floats:
     """Return the (h, w, 6) terms of a quadratic in the position."""
     ys, xs = (
         np.arange(side.start, side.stop, side.step, dtype=np.float32) / length - np.float32(0.5)
-        for side, length in zip(region.slices, scene.whole.region.shape, strict=True)
+        for side, length in zip(region.slices, stack.region.shape, strict=True)
     )
     y, x = np.broadcast_arrays(ys[:, None], xs)
     return np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=-1)
@@ -166,7 +165,7 @@ def _bisected(points: Floats, labels: Array, most: int) -> Array:
     return labels
 
 
-def _decided(tones: Floats, classes: Moments, whole: Patch, bands: list[slice]) -> Array:
+def _decided(tones: Floats, classes: Moments, whole: FeatureStack, bands: list[slice]) -> Array:
     """Return each pixel's class, from 0. The classes share one variance, so a boundary lies half way up its edge."""
     variance = np.average(classes.variances, weights=classes.sizes) + LEAST_VARIANCE
     slopes = (classes.centres / variance).astype(np.float32)
@@ -179,5 +178,5 @@ def _decided(tones: Floats, classes: Moments, whole: Patch, bands: list[slice]) 
         scores.pixels[rows] = np.maximum(values - values.max(axis=1, keepdims=True), -MOST_DOUBT).transpose(0, 2, 1)
 
     parallel_map(score, bands)
-    evidence = blend([(1.0, Layer.on(whole.region, scores))], whole.region, FIELD.evidence)
+    evidence = posteriors_of([(1.0, GridMap(whole.fine.grid, scores))], whole.fine.grid, FIELD.evidence)
     return decide(combine(evidence, whole.edges, FIELD), np.arange(len(classes)))

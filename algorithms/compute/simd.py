@@ -1,7 +1,7 @@
 """Sixteen floats as one value inside Numba kernels, so that their loops are SIMD by construction.
 
 LLVM lowers the type to whatever the processor has: one AVX-512 register, two AVX2 or four NEON.
-`load` and `store` take a C-contiguous array and a flat position, and check no bounds.
+`load` and `store` take a C-contiguous array and a flat position, and check bounds only if NUMBA_BOUNDSCHECK=1.
 """
 
 import operator
@@ -13,7 +13,7 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
-from treebrush.algorithms.compute.kernels import INLINED, inline
+from treebrush.algorithms.compute.kernels import CHECKS_BOUNDS, INLINED, inline
 
 LANES = 16
 Lanes = Any  # a value that exists only in compiled code
@@ -51,10 +51,15 @@ def _widen(context: Any, builder: Any, value: Any, kind: Any) -> Any:
     return _shuffle(builder, first, first, [0] * LANES)
 
 
-def _pointer(context: Any, builder: Any, kind: Any, array: Any, position: Any) -> Any:
-    data = context.make_array(kind)(context, builder, array).data
+def _pointer(context: Any, builder: Any, kind: Any, array: Any, position: Any, *, checked: bool = True) -> Any:
+    fields = context.make_array(kind)(context, builder, array)
+    if CHECKS_BOUNDS and checked:
+        before = builder.icmp_signed("<", position, position.type(0))
+        beyond = builder.icmp_signed(">", builder.add(position, position.type(LANES)), fields.nitems)
+        with cgutils.if_unlikely(builder, builder.or_(before, beyond)):
+            context.call_conv.return_user_exc(builder, IndexError, ("the lanes lie outside the array",))
     vector = ir.VectorType(context.get_data_type(kind.dtype), LANES)
-    return builder.bitcast(builder.gep(data, [position]), vector.as_pointer())
+    return builder.bitcast(builder.gep(fields.data, [position]), vector.as_pointer())
 
 
 def _llvm(builder: Any, name: str, *values: Any) -> Any:
@@ -136,7 +141,7 @@ def prefetch(_: Any, array: Any, position: Any) -> Any:
     """Start fetching what a later `load` will want. The position may lie outside the array."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pointer = builder.bitcast(_pointer(context, builder, array, *values), cgutils.voidptr_t)
+        pointer = builder.bitcast(_pointer(context, builder, array, *values, checked=False), cgutils.voidptr_t)
         read, keep, data = (cgutils.int32_t(flag) for flag in (0, 3, 1))
         kind = ir.FunctionType(ir.VoidType(), [pointer.type, *[cgutils.int32_t] * 3])
         builder.call(

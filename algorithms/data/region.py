@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+CELL = 4  # the wide features and the first field work on cells of this many pixels a side
+
 
 @dataclass(frozen=True)
 class Region:
@@ -42,6 +44,10 @@ class Region:
         """The same pixels, counted from the corner of `outer`."""
         y, x = outer.top, outer.left
         return Region(self.top - y, self.left - x, self.bottom - y, self.right - x, self.step)
+
+    def placed(self, outer: "Region") -> "Region":
+        """Undo `relative_to(outer)`."""
+        return self.relative_to(Region(-outer.top, -outer.left, 0, 0))
 
     def tiles(self, side: int) -> Iterator["Region"]:
         """The region's parts in each cell of the image's own grid of `side` pixels, row by row."""

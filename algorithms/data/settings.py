@@ -13,6 +13,8 @@ GRAPH_SETS = {
     "lines": ("rows", "columns", "falling diagonals", "rising diagonals"),
     "trees": ("step tree", "spiral", "horizontal snake", "vertical snake", "diagonal snake"),
 }
+EXPERT_NAMES = "fine", "context", "intensity", "ridge", "pretrained"
+GREATEST_EXPERT_WEIGHT = 1000.0
 
 # The least and the greatest value of each number, in its own type.
 RANGES = {
@@ -23,6 +25,7 @@ RANGES = {
     "blend": (0.0, 1.0),
     "position": (0.0, 8.0),
     "deep_share": (0.0, 1.0),
+    "scale": (0.1, 1.0),
 }
 
 
@@ -42,6 +45,8 @@ class Settings:
     channels: tuple[int, ...] | None = None  # the channels to train on, from 0; None is all
     deep: bool = False  # adds pretrained features; needs the `deep` extra
     deep_share: float | None = None  # their share of the evidence
+    expert_weights: tuple[tuple[str, float], ...] | None = None  # given as a mapping; others keep their own weights
+    scale: float | None = None  # the working scale: 0.5 reads the image at half its size
 
     def __post_init__(self) -> None:
         if not isinstance(self.graphs, str) or self.graphs not in GRAPH_SETS:
@@ -54,6 +59,7 @@ class Settings:
         self._check_list("smoothing_offsets", -60.0, 60.0, count, f"{count} numbers from -60 to 60")
         self._check_list("weights", 0.0, 1e9, count, f"{count} numbers, none negative")
         self._check_list("channels", 0, sys.maxsize, None, "a list of channel numbers, counted from 0")
+        self._check_expert_weights()
         if self.weights is not None and not any(self.weights):
             raise InputError("The setting weights must give at least one graph a weight above 0.")
 
@@ -76,6 +82,20 @@ class Settings:
         if not values or count not in (None, len(values)) or not all(_is_between(v, least, greatest) for v in values):
             raise InputError(f"The setting {name} must be {wanted}, not {given!r}.")
         object.__setattr__(self, name, tuple(map(type(least), values)))
+
+    def _check_expert_weights(self) -> None:
+        """Store them as sorted pairs, which can be hashed."""
+        if self.expert_weights is None:
+            return
+        wanted = f"map some of {', '.join(EXPERT_NAMES)} to numbers from 0 to {GREATEST_EXPERT_WEIGHT:g}"
+        refusal = InputError(f"The setting expert_weights must {wanted}, not {self.expert_weights!r}.")
+        try:
+            given = dict(self.expert_weights)
+        except (TypeError, ValueError) as error:
+            raise refusal from error
+        if not all(name in EXPERT_NAMES and _is_between(given[name], 0.0, GREATEST_EXPERT_WEIGHT) for name in given):
+            raise refusal
+        object.__setattr__(self, "expert_weights", tuple((name, float(given[name])) for name in sorted(given)) or None)
 
     @property
     def graph_names(self) -> tuple[str, ...]:

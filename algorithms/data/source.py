@@ -1,8 +1,9 @@
-"""An image as the engine sees it: planes that are read by region, at the scale that the model needs."""
+"""An image as the pipeline sees it: slices that are read by region, at the scale that the model needs."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -34,6 +35,30 @@ class ImageSource:
         """From an (H, W, C) array."""
         height, width, channels = image.shape
         return cls((height, width), channels, rgb, lambda region, _: image[region.slices])
+
+    def scaled(self, scale: float) -> "ImageSource":
+        """Return it at a working scale: the same object each time, since features are kept by it."""
+        if scale != 1 and scale not in self._scaled:
+            zoom = self.zoom[0] * scale, self.zoom[1] * scale
+            self._scaled[scale] = replace(self, zoom=zoom, spacing=self.spacing * scale)
+        return self._scaled.get(scale, self)
+
+    @cached_property
+    def _scaled(self) -> dict[float, "ImageSource"]:
+        return {}
+
+    def on_grid(self, region: Region) -> Region:
+        """Return the model's pixels that cover a region of the image's own."""
+        if not self.zoomed:
+            return region
+        down, across = self.zoom
+        corners = (
+            int(region.top * down),
+            int(region.left * across),
+            int(region.bottom * down),
+            int(region.right * across),
+        )
+        return Region(*corners).within(self.grid.shape, 2)
 
     @property
     def zoomed(self) -> bool:

@@ -9,60 +9,61 @@ from treebrush.algorithms.compute.kernels import kernel
 from treebrush.algorithms.compute.padded import MARGIN, PaddedArray
 from treebrush.algorithms.compute.threads import parallel_map
 from treebrush.algorithms.data.arrays import Array, Flags, Floats
+from treebrush.algorithms.data.region import CELL
 from treebrush.algorithms.features import catalogue, context
 from treebrush.algorithms.features.catalogue import Feature
-from treebrush.algorithms.features.colouring import Colouring
-from treebrush.algorithms.features.structure import CELL, blur, store_plane, structure
+from treebrush.algorithms.features.normalisation import Normaliser
+from treebrush.algorithms.features.structure import blur, store_feature, structure
 
 GUIDE_SCALE = 1.2
-GUIDE_PLANES = 3
+GUIDE_CHANNELS = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Features:
+class FilterResponses:
     fine: PaddedArray  # int16, for each pixel
     context: PaddedArray  # int16, for each cell
     guide: Floats  # (H, W, up to 3): the smoothed image whose edges lower q
     missing: Flags | None  # where the image has no data
 
     @classmethod
-    def of(cls, image: Array, colouring: Colouring) -> "Features":
-        """From an (H, W, C) image, in O(H W) time."""
+    def of(cls, image: Array, normaliser: Normaliser) -> "FilterResponses":
+        """Filter an (H, W, C) image, in O(H W) time."""
         height, width, _ = image.shape
-        planes, missing = colouring.planes(image)
-        places = {feature: index for index, feature in enumerate(catalogue.context_features(colouring))}
+        channels, missing = normaliser.normalised(image)
+        places = {feature: index for index, feature in enumerate(catalogue.context_features(normaliser))}
         rows, columns = -(-height // CELL), -(-width // CELL)
-        fine = PaddedArray.empty((rows * CELL, width), len(catalogue.fine_features(colouring)), np.int16)
+        fine = PaddedArray.empty((rows * CELL, width), len(catalogue.fine_features(normaliser)), np.int16)
         cells = PaddedArray.empty((rows, columns), len(places), np.int16)
-        guide = np.empty((min(GUIDE_PLANES, len(planes)), height, width), np.float32)
+        guide = np.empty((min(GUIDE_CHANNELS, len(channels)), height, width), np.float32)
         below, beside = rows * CELL - height, fine.data.shape[2] - 2 * MARGIN - width
-        framed = [cv2.copyMakeBorder(plane, 0, below, 0, beside, cv2.BORDER_REFLECT) for plane in planes]
-        deep = colouring.deep.cells(colouring.picture(planes)) if colouring.deep else np.empty((0, 0, 0))
-        del planes
+        framed = [cv2.copyMakeBorder(channel, 0, below, 0, beside, cv2.BORDER_REFLECT) for channel in channels]
+        deep = normaliser.deep.cells(normaliser.picture(channels)) if normaliser.deep else np.empty((0, 0, 0))
+        del channels
 
-        def keep(values: context.Values, plane: int) -> None:
+        def keep(values: context.Values, channel: int) -> None:
             for name, scale, cell_values in values:
                 beside = cells.data.shape[2] - 2 * MARGIN - cell_values.shape[1]
                 filled = cv2.copyMakeBorder(cell_values, 0, 0, 0, beside, cv2.BORDER_REPLICATE)
-                store_plane(filled, False, cells.data, places[Feature(name, scale, plane)])
+                store_feature(filled, False, cells.data, places[Feature(name, scale, channel)])
 
         def compute(job: tuple[int, float]) -> None:
-            plane, scale = job
-            structured = plane < colouring.structured
-            blurred = blur(framed[plane], scale) if scale else framed[plane]
-            if scale in catalogue.TONE_SCALES:
-                store_plane(blurred, False, fine.data, places[Feature("tone", scale, plane)])
+            channel, scale = job
+            structured = channel < normaliser.structured
+            blurred = blur(framed[channel], scale) if scale else framed[channel]
+            if scale in catalogue.INTENSITY_SCALES:
+                store_feature(blurred, False, fine.data, places[Feature("intensity", scale, channel)])
             if not scale:
-                keep(context.surroundings(blurred), plane)
-            if scale == GUIDE_SCALE and plane < len(guide):
-                guide[plane] = blurred[:height, :width]
+                keep(context.surroundings(blurred), channel)
+            if scale == GUIDE_SCALE and channel < len(guide):
+                guide[channel] = blurred[:height, :width]
             if scale == GUIDE_SCALE and structured:
-                keep(context.relief(blurred), plane)
+                keep(context.relief(blurred), channel)
             if scale in catalogue.SHAPE_SCALES and structured:
-                energies = structure(blurred, scale, fine.data, places[Feature(catalogue.SHAPES[0], scale, plane)])
-                keep(context.texture(energies, scale), plane)
+                energies = structure(blurred, scale, fine.data, places[Feature(catalogue.SHAPES[0], scale, channel)])
+                keep(context.texture(energies, scale), channel)
 
-        jobs = {(feature.plane, feature.scale) for feature in catalogue.fine_features(colouring)}
+        jobs = {(feature.channel, feature.scale) for feature in catalogue.fine_features(normaliser)}
         parallel_map(compute, sorted(jobs, key=lambda job: (job[0], -job[1])))
         for component in range(deep.shape[2]):
             keep(iter([("deep", 0.0, deep[..., component])]), component)

@@ -58,12 +58,14 @@ def matched(source: ImageSource, usual: Exposure) -> ImageSource:
 
 
 def _coarseness(source: ImageSource, plane: int) -> float:
-    """Near 1 where phases differ in tone, and small for noise or fine texture. A large plane counts as 1."""
+    """Near 1 where phases differ in intensity, and small for noise or fine texture. A large plane counts as 1."""
     if not source.readable:
         return 1.0
     pixels = source.read(Region.whole(source.shape), plane)
-    tones = np.asarray(sum(np.moveaxis(pixels, -1, 0), np.float32(0)))
-    if not (known := np.isfinite(tones)).any():
+    intensities = np.asarray(sum(np.moveaxis(pixels, -1, 0), np.float32(0)))
+    if not (known := np.isfinite(intensities)).any():
         return 0.0
-    tones = np.where(known, tones - tones[known].mean(), 0).astype(np.float32)
-    return float(cv2.blur(tones, (COARSE_WINDOW,) * 2).std(dtype=np.float64) / (tones.std(dtype=np.float64) or 1))
+    intensities = np.where(known, intensities - intensities[known].mean(), 0).astype(np.float32)
+    return float(
+        cv2.blur(intensities, (COARSE_WINDOW,) * 2).std(dtype=np.float64) / (intensities.std(dtype=np.float64) or 1)
+    )

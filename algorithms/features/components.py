@@ -26,10 +26,10 @@ def leading_axes(covariance: Array, count: int) -> tuple[Array, Array]:
     return variances, axes * np.sign(axes[np.abs(axes).argmax(axis=0), range(len(variances))])
 
 
-def best_cut(planes: Array) -> tuple[int, float]:
-    """The row of these (planes, n) values, and the threshold on it, that explain the most variance."""
-    _, threshold, plane = max((*_best_threshold(values), index) for index, values in enumerate(planes))
-    return plane, threshold
+def best_cut(channels: Array) -> tuple[int, float]:
+    """The row of these (channels, n) values, and the threshold on it, that explain the most variance."""
+    _, threshold, channel = max((*_best_threshold(values), index) for index, values in enumerate(channels))
+    return channel, threshold
 
 
 def _best_threshold(values: Array) -> tuple[float, float]:

@@ -4,9 +4,7 @@ import hashlib
 import operator
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -24,12 +22,7 @@ WIDTH = 384 * len(BLOCKS)
 KEPT_PICTURES = 48  # of up to 6 MiB each
 
 
-class NotKept(Exception):
-    """See `kept_only`."""
-
-
 _call: Callable[..., Any] = operator.call
-_kept_only: ContextVar[bool] = ContextVar("kept_only", default=False)
 _kept: OrderedDict[bytes, Array] = OrderedDict()
 _keeping = threading.Lock()
 
@@ -45,14 +38,9 @@ def check_folder(folder: Path) -> None:
     _call(_load, weights.file_in(folder))
 
 
-@contextmanager
-def kept_only(strict: bool) -> Iterator[None]:
-    """If `strict`, `tokens` raises `NotKept` inside this block instead of computing."""
-    token = _kept_only.set(strict)
-    try:
-        yield
-    finally:
-        _kept_only.reset(token)
+def is_kept(picture: Floats) -> bool:
+    """Whether `tokens` would return at once."""
+    return _key(picture) in _kept
 
 
 def tokens(picture: Floats) -> Array:
@@ -61,11 +49,9 @@ def tokens(picture: Floats) -> Array:
     Recent pictures are remembered, so one thread can compute them while another goes on painting.
     """
     picture = np.ascontiguousarray(picture)
-    key = hashlib.sha256(picture.data).digest() + str(picture.shape).encode()
+    key = _key(picture)
     with _keeping:
         found = _kept.get(key)
-    if found is None and _kept_only.get():
-        raise NotKept
     found = _run(picture) if found is None else found
     with _keeping:
         _kept[key] = found
@@ -73,6 +59,10 @@ def tokens(picture: Floats) -> Array:
         while len(_kept) > KEPT_PICTURES:
             _kept.popitem(last=False)
     return found
+
+
+def _key(picture: Floats) -> bytes:
+    return hashlib.sha256(np.ascontiguousarray(picture).data).digest() + str(picture.shape).encode()
 
 
 def _run(picture: Floats) -> Array:

@@ -1,4 +1,4 @@
-"""Edges, ridges and their directions at one scale, in one pass over the blurred plane."""
+"""Edges, ridges and their directions at one scale, in one pass over the blurred channel."""
 
 import cv2
 import numpy as np
@@ -7,8 +7,8 @@ from treebrush.algorithms.compute.kernels import inline, kernel
 from treebrush.algorithms.compute.padded import MARGIN
 from treebrush.algorithms.compute.simd import LANES, Lanes, fma, load, log, maximum, minimum, rounded, sqrt, store
 from treebrush.algorithms.data.arrays import Array, Floats, Scalar
+from treebrush.algorithms.data.region import CELL
 
-CELL = 4  # context features are kept for cells of this many pixels a side
 UNIT = 512  # features are stored as int16 multiples of 1 / UNIT, which halves their memory
 QUIET = 2e-3  # added before a logarithm, in deviations of the image
 SHAPE_GAIN = 4  # spreads gradients and curvatures over more of the stored range
@@ -17,7 +17,7 @@ ENERGIES = 8  # edge, ridge, valley, anisotropy, then the second and fourth circ
 
 
 def structure(blurred: Floats, sigma: float, fine: Array, first: int) -> Array:
-    """Write four fine features from plane `first` on, and return each cell's (h, ENERGIES, w) means.
+    """Write four fine features from channel `first` on, and return each cell's (h, ENERGIES, w) means.
 
     The features are the root of the gradient magnitude, the Hessian's eigenvalues and the log of
     the pooled gradient magnitude. `blurred` is a whole number of cells high, and as wide as `fine`.
@@ -27,27 +27,27 @@ def structure(blurred: Floats, sigma: float, fine: Array, first: int) -> Array:
     _derivatives(
         cv2.copyMakeBorder(blurred, 1, 1, 1, 1, cv2.BORDER_REFLECT), np.float32(sigma), fine, first, gradient, energies
     )
-    store_plane(pool(gradient, 2 * sigma), True, fine, first + 3)
+    store_feature(pool(gradient, 2 * sigma), True, fine, first + 3)
     cells = cv2.resize(energies.reshape(-1, width), None, fx=1 / CELL, fy=1, interpolation=cv2.INTER_AREA)
     return cells.reshape(height // CELL, ENERGIES, -1)
 
 
-def pool(plane: Floats, sigma: float) -> Array:
+def pool(channel: Floats, sigma: float) -> Array:
     """A blur that is made at half the resolution if it is wide, so it must not be differentiated."""
     if sigma < HALVED_FROM:
-        return blur(plane, sigma)
-    half = blur(shrink(plane, 2), np.sqrt(sigma**2 - 1) / 2)
-    return cv2.resize(half, plane.shape[::-1], interpolation=cv2.INTER_LINEAR)
+        return blur(channel, sigma)
+    half = blur(shrink(channel, 2), np.sqrt(sigma**2 - 1) / 2)
+    return cv2.resize(half, channel.shape[::-1], interpolation=cv2.INTER_LINEAR)
 
 
-def blur(plane: Floats, sigma: float) -> Array:
+def blur(channel: Floats, sigma: float) -> Array:
     """A Gaussian cut at three deviations."""
     side = 2 * int(np.ceil(3 * sigma)) + 1
-    return cv2.GaussianBlur(plane, (side, side), sigma, borderType=cv2.BORDER_REFLECT)
+    return cv2.GaussianBlur(channel, (side, side), sigma, borderType=cv2.BORDER_REFLECT)
 
 
-def shrink(plane: Floats, factor: int) -> Array:
-    return cv2.resize(plane, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
+def shrink(channel: Floats, factor: int) -> Array:
+    return cv2.resize(channel, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
 
 
 @inline
@@ -56,12 +56,12 @@ def _stored(value: Lanes) -> Lanes:
 
 
 @kernel
-def store_plane(plane: Array, logarithm: bool, fine: Array, index: int) -> None:
-    height, width = plane.shape
+def store_feature(channel: Array, logarithm: bool, fine: Array, index: int) -> None:
+    height, width = channel.shape
     _, count, pitch = fine.shape
     for y in range(height):
         for x in range(0, width, LANES):
-            value = load(plane, y * width + x)
+            value = load(channel, y * width + x)
             store(fine, (y * count + index) * pitch + MARGIN + x, _stored(log(value + QUIET) if logarithm else value))
 
 

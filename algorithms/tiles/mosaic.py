@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from treebrush.algorithms.data.region import Region
-from treebrush.algorithms.segmentation import Segmentation
+from treebrush.algorithms.data.segmentation import Segmentation
 
 
 def mosaics(view: Region, pieces: Iterable[Segmentation]) -> Iterator[Segmentation]:
@@ -35,4 +35,4 @@ def snapshot(result: Segmentation) -> Segmentation:
 def _blank(view: Region, like: Segmentation) -> Segmentation:
     posteriors, independent = (np.zeros((*view.shape, len(like.classes)), np.float32) for _ in range(2))
     mask = np.zeros(view.shape, like.mask.dtype)
-    return Segmentation(view, like.classes, mask, posteriors, like.blend, like.position, lambda: independent)
+    return replace(like, region=view, mask=mask, posteriors=posteriors, find_independent=lambda: independent)

@@ -6,13 +6,16 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from treebrush.algorithms.compute.grids import interpolated
+from treebrush.algorithms.compute.padded import PaddedArray
 from treebrush.algorithms.data.arrays import Array, Floats
 from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.segmentation import Segmentation
 from treebrush.algorithms.data.source import ImageSource
 from treebrush.algorithms.data.strokes import TILE, Strokes, Tile
-from treebrush.algorithms.segmentation import Segmentation
+from treebrush.algorithms.field.decision import clamp, decide
 
-PIXEL_BLUR = 0.4  # the deviation, in its own pixels, of the blur that any sampled image has
+LOBES = 2  # of the Lanczos filter that takes out what shrinking would alias
 
 
 def pixels_in(source: ImageSource, window: Region, plane: int) -> Array:
@@ -23,14 +26,14 @@ def pixels_in(source: ImageSource, window: Region, plane: int) -> Array:
         ((centres + 0.5) / zoom - 0.5).clip(0, side - 1)
         for centres, zoom, side in zip(_centres(window), source.zoom, source.shape, strict=True)
     )
-    sigmas = [PIXEL_BLUR * math.sqrt(max(0, zoom**-2 - 1)) for zoom in source.zoom]
-    radii = [math.ceil(3 * sigma) for sigma in sigmas]
+    down, across = (_low_pass(zoom) for zoom in source.zoom)
     needed = Region(int(rows[0]), int(columns[0]), int(rows[-1]) + 2, int(columns[-1]) + 2)
-    needed = needed.within(source.shape, max(radii))
-    down, across = (cv2.getGaussianKernel(2 * r + 1, sigma) for r, sigma in zip(radii, sigmas, strict=True))
+    needed = needed.within(source.shape, max(len(down), len(across)) // 2 + LOBES)
     channels = np.moveaxis(source.read(needed, plane), -1, 0)
     blurred = (cv2.sepFilter2D(np.ascontiguousarray(each, np.float32), -1, across, down) for each in channels)
-    return np.stack([_interpolated(each, rows - needed.top, columns - needed.left) for each in blurred], axis=-1)
+    return np.stack(
+        [_interpolated(each, rows - needed.top, columns - needed.left, source.zoom) for each in blurred], axis=-1
+    )
 
 
 def strokes_on_grid(source: ImageSource, strokes: Strokes) -> Strokes:
@@ -60,29 +63,48 @@ def restored(result: Segmentation, source: ImageSource, region: Region, strokes:
         (((centres + 0.5) * zoom - 0.5 - start) / step).clip(0, side - 1)
         for centres, zoom, start, side in zip(_centres(region), source.zoom, origin, result.mask.shape, strict=True)
     )
-    known = result.mask[np.ix_(np.rint(rows).astype(int), np.rint(columns).astype(int))] > 0
+    known = result.mask.all() or result.mask[np.ix_(np.rint(rows).astype(int), np.rint(columns).astype(int))] > 0
 
-    def brought(posteriors: Floats) -> Floats:
-        planes = np.stack([_interpolated(each, rows, columns) for each in np.moveaxis(posteriors, -1, 0)])
-        return np.moveaxis(np.divide(planes, planes.sum(axis=0), out=np.zeros_like(planes), where=known), 0, -1)
+    def brought(posteriors: Floats) -> PaddedArray:
+        found = interpolated(PaddedArray.of(posteriors), rows, columns)
+        if isinstance(known, np.ndarray):  # the gaps' zeros must not thin out the posteriors beside them
+            found.pixels[...] *= (known / np.maximum(found.pixels.sum(axis=2), 1e-6))[..., None]
+        return found
 
     posteriors = brought(result.posteriors)
     if strokes:
-        painted = strokes.read(region) * known
-        posteriors[painted > 0] = painted[painted > 0, None] == result.classes
-    mask = result.classes.astype(result.mask.dtype)[posteriors.argmax(axis=-1)] * known
+        clamp(posteriors, strokes.read(region) * known, result.classes)
+    mask = decide(posteriors, result.classes) * known
     return replace(
-        result, region=region, mask=mask, posteriors=posteriors, find_independent=lambda: brought(result.independent)
+        result,
+        region=region,
+        mask=mask,
+        posteriors=posteriors.pixels,
+        find_independent=lambda: brought(result.independent).pixels,
     )
+
+
+def _low_pass(zoom: float) -> Array:
+    """Unlike a Gaussian, it keeps the contrast of the finest texture that the model's pixels can hold."""
+    radius = math.ceil(LOBES / zoom) - 1 if zoom < 1 else 0
+    places = np.arange(-radius, radius + 1) * zoom
+    taps = np.sinc(places) * np.sinc(places / LOBES)
+    return taps / taps.sum()
 
 
 def _centres(region: Region) -> tuple[Array, Array]:
     return np.arange(region.top, region.bottom, region.step), np.arange(region.left, region.right, region.step)
 
 
-def _interpolated(plane: Array, rows: Array, columns: Array) -> Floats:
-    for axis, places in enumerate((rows, columns)):
-        before, after = (plane.take(rounded(places).astype(int), axis) for rounded in (np.floor, np.ceil))
+def _interpolated(values: Array, rows: Array, columns: Array, zooms: tuple[float, float]) -> Floats:
+    """Linear interpolation serves after the low-pass. In enlarging it would blur the finest texture away."""
+    for axis, (places, zoom) in enumerate(zip((rows, columns), zooms, strict=True)):
+        reach = LOBES + 1 if zoom > 1 else 1
+        taps = np.floor(places).astype(int) + np.arange(1 - reach, reach + 1)[:, None]
+        weights = np.sinc(taps - places) * np.sinc((taps - places) / reach) if zoom > 1 else 1 - np.abs(taps - places)
+        weights = np.expand_dims(weights / weights.sum(axis=0), 2 - axis).astype(np.float32)
         with np.errstate(invalid="ignore"):  # infinite pixels are missing ones
-            plane = before + (after - before) * np.expand_dims((places % 1).astype(np.float32), 1 - axis)
-    return plane
+            values = np.asarray(
+                sum(values.take(at, axis, mode="clip") * w for at, w in zip(taps, weights, strict=True))
+            )
+    return values

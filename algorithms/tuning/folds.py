@@ -5,56 +5,33 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from treebrush.algorithms.classifier.training_set import TrainingSet
 from treebrush.algorithms.compute.threads import check_cancelled
-from treebrush.algorithms.data.arrays import Array, Flags, Labels
-from treebrush.algorithms.data.strokes import TILE, Strokes, Tile
+from treebrush.algorithms.data.arrays import Array, Labels
+from treebrush.algorithms.data.strokes import TILE, Strokes
 from treebrush.algorithms.objects.runs import Runs
-from treebrush.algorithms.scene import Painting
-from treebrush.algorithms.tuning.trials import Exam
 
 FOLDS = 3
+LARGEST_STROKE = TILE**2 // 2  # pixels; a fill or an accepted area beyond that is held out a square at a time
+SQUARE = TILE // 2
 
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    paintings: list[Painting]  # what remains to learn from, one for each painted image
-    examined: int  # the image that holds the held-out strokes
-    exam: Exam
+    sets: list[TrainingSet]  # what remains to learn from, one for each painted window
+    examined: int  # the one that holds the held-out strokes
+    pieces: Labels  # (H, W): each of its strokes' own number, from 1
+    held: Array  # whether each such number is held out
 
 
-def folds(paintings: Sequence[Painting]) -> Iterator[Fold]:
-    """A class's only stroke, or only image, is never held out: nothing would be left to learn the class from."""
-    return _by_stroke(paintings[0]) if len(paintings) == 1 else _by_image(paintings)
+def folds(sets: Sequence[TrainingSet]) -> Iterator[Fold]:
+    """Yield the folds. A class's only stroke, or only image, is never held out: nothing would be left to learn from."""
+    leading = [index for index, each in enumerate(sets) if each.overview]
+    return _by_stroke(sets, leading[0]) if len(leading) == 1 else _by_image(sets, leading)
 
 
-def _by_stroke(painting: Painting) -> Iterator[Fold]:
-    pieces, owners, sizes = _connected_strokes(painting.strokes)
-    turn, dealt = np.full(len(owners), -1), 0
-    for number in np.unique(painting.teacher.numbers):
-        own = np.flatnonzero(owners == number)
-        if len(own) > 1:
-            # Dealt out by size, so that each fold lacks about the same share of each class.
-            turn[own[np.argsort(-sizes[own], kind="stable")]] = (dealt + np.arange(len(own))) % FOLDS
-            dealt += len(own)
-    sampled = pieces[painting.teacher.rows, painting.teacher.columns]
-    for fold in range(FOLDS):
-        if (turn[sampled] == fold).any() and (turn[sampled] != fold).any():
-            yield Fold([painting[turn[sampled] != fold]], 0, _exam(painting.strokes, pieces, turn == fold))
-
-
-def _by_image(paintings: Sequence[Painting]) -> Iterator[Fold]:
-    """The most painted images take turns."""
-    for index in sorted(range(len(paintings)), key=lambda each: -len(paintings[each].fine))[:FOLDS]:
-        painting, rest = paintings[index], list(paintings)
-        elsewhere = np.unique(np.concatenate([other.teacher.numbers for other in paintings if other is not painting]))
-        shared = np.isin(painting.teacher.numbers, elsewhere)
-        if shared.any():
-            (pieces, owners, _), rest[index] = _connected_strokes(painting.strokes), painting[~shared]
-            yield Fold(rest, index, _exam(painting.strokes, pieces, np.isin(owners, elsewhere)))
-
-
-def _connected_strokes(strokes: Strokes) -> tuple[Labels, Array, Array]:
-    """Each connected stroke's own number from 1, as an image; then the class and the size of each such number."""
+def connected_strokes(strokes: Strokes) -> tuple[Labels, Array, Array]:
+    """Return each connected stroke's own number from 1, as an image, and the class and size of each such number."""
     labels = strokes.read()
     check_cancelled()
     runs = Runs.of(labels)
@@ -63,18 +40,44 @@ def _connected_strokes(strokes: Strokes) -> tuple[Labels, Array, Array]:
     owners = np.zeros(numbers.max() + 1, classes.dtype)
     owners[numbers] = classes
     check_cancelled()
-    return runs.paint(numbers.astype(np.min_scalar_type(len(owners)))), owners, np.bincount(numbers, runs.lengths)
+    return runs.paint(numbers.astype(np.int32)), owners, np.bincount(numbers, runs.lengths)
 
 
-def _exam(strokes: Strokes, pieces: Labels, held: Flags) -> Exam:
-    """`held` says of each connected stroke whether it is held out."""
-    taught: dict[tuple[int, int], Tile] = {}
-    answers: dict[tuple[int, int], Tile] = {}
-    for (y, x), tile in strokes.tiles.items():
-        check_cancelled()
-        own, hidden = pieces[y : y + TILE, x : x + TILE], np.zeros((TILE, TILE), bool)
-        hidden[: len(own), : own.shape[1]] = held.take(own)
-        for side, labels in ((taught, tile.labels * ~hidden), (answers, tile.labels * hidden)):
-            if labels.any():
-                side[y, x] = Tile(labels)
-    return Exam(Strokes(strokes.shape, taught), Strokes(strokes.shape, answers), pieces)
+def _pieces(strokes: Strokes) -> tuple[Labels, Array, Array]:
+    """Return the connected strokes, with the largest cut into the three colours of a chequerboard of squares."""
+    pieces, owners, sizes = connected_strokes(strokes)
+    if not (large := sizes > LARGEST_STROKE).any():
+        return pieces, owners, sizes
+    for (y, x), _ in strokes.tiles.items():
+        own = pieces[y : y + TILE, x : x + TILE]
+        colours = np.add.outer(np.arange(y, y + len(own)) // SQUARE, np.arange(x, x + own.shape[1]) // SQUARE) % FOLDS
+        own += large.take(own) * colours * len(owners)
+    sizes = np.concatenate([np.where(large, sizes / FOLDS, sizes), *[large * sizes / FOLDS] * (FOLDS - 1)])
+    return pieces, np.tile(owners, FOLDS) * (sizes > 0), sizes
+
+
+def _by_stroke(sets: Sequence[TrainingSet], index: int) -> Iterator[Fold]:
+    painted = sets[index]
+    pieces, owners, sizes = _pieces(painted.strokes)
+    turn, dealt = np.full(len(owners), -1), 0
+    for number in np.unique(painted.samples.numbers):
+        own = np.flatnonzero(owners == number)
+        if len(own) > 1:
+            # Dealt out by size, so that each fold lacks about the same share of each class.
+            turn[own[np.argsort(-sizes[own], kind="stable")]] = (dealt + np.arange(len(own))) % FOLDS
+            dealt += len(own)
+    sampled = turn[pieces[painted.samples.rows, painted.samples.columns]]
+    for fold in range(FOLDS):
+        if (sampled == fold).any() and (sampled != fold).any():
+            yield Fold([*sets[:index], painted[sampled != fold], *sets[index + 1 :]], index, pieces, turn == fold)
+
+
+def _by_image(sets: Sequence[TrainingSet], leading: Sequence[int]) -> Iterator[Fold]:
+    """The most painted images take turns."""
+    for index in sorted(leading, key=lambda each: -len(sets[each].samples))[:FOLDS]:
+        painted = sets[index]
+        elsewhere = np.unique(np.concatenate([other.samples.numbers for other in sets if other is not painted]))
+        shared = np.isin(painted.samples.numbers, elsewhere)
+        if shared.any():
+            pieces, owners, _ = connected_strokes(painted.strokes)
+            yield Fold([*sets[:index], painted[~shared], *sets[index + 1 :]], index, pieces, np.isin(owners, elsewhere))

@@ -5,7 +5,16 @@ from dataclasses import dataclass, replace
 
 from treebrush.algorithms.data.settings import DEFAULTS, Settings
 
-TUNED = ("smoothing", "smoothing_offsets", "weights", "repetitions", "blend", "deep_share", "position")
+TUNED = (
+    "smoothing",
+    "smoothing_offsets",
+    "weights",
+    "repetitions",
+    "blend",
+    "deep_share",
+    "position",
+    "expert_weights",
+)
 DEFAULT_SCHEME = "single q"
 
 

@@ -45,6 +45,18 @@ def setting_coordinate(field: str, grid: Sequence[float]) -> Coordinate:
     return Coordinate(field, tuple(grid), lambda settings: getattr(settings, field), move, (field,))
 
 
+def expert_coordinate(name: str, grid: Sequence[float]) -> Coordinate:
+    """One expert's weight, in place of that which its reliability gave it."""
+
+    def move(settings: Settings, value: float) -> Settings:
+        return replace(settings, expert_weights=(*(settings.expert_weights or ()), (name, value)))
+
+    def read(settings: Settings) -> float | None:
+        return dict(settings.expert_weights or ()).get(name)
+
+    return Coordinate(f"weight of the {name} expert", tuple(grid), read, move, ("expert_weights",))
+
+
 def graph_smoothing_coordinate(graphs: str, index: int, grid: Sequence[float]) -> Coordinate:
     """One graph's own smoothing. It is stored as an offset from the common one."""
 

@@ -1,31 +1,39 @@
 """Tunes the settings on a user's own images. It has a budget of steps, so its result never depends on the clock."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from treebrush.algorithms import pipeline
+from treebrush.algorithms.classifier.model import Model
+from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import size_text
 from treebrush.algorithms.data.settings import Settings
-from treebrush.algorithms.data.strokes import Strokes
-from treebrush.algorithms.scene import Painting, Scene
-from treebrush.algorithms.training.fitting import Training, train
+from treebrush.algorithms.data.source import LabelledSlice
+from treebrush.algorithms.driver import Driver, Task
+from treebrush.algorithms.position import Position
+from treebrush.algorithms.tiles.windows import painted_windows
 from treebrush.algorithms.tuning.folds import FOLDS, folds
-from treebrush.algorithms.tuning.judge import Judge
 from treebrush.algorithms.tuning.plan import Plan
-from treebrush.algorithms.tuning.schemes import scheme_stages, setting_coordinate
-from treebrush.algorithms.tuning.search import Stage, Step, coordinate_search
-from treebrush.algorithms.tuning.trials import Exam, Trial
+from treebrush.algorithms.tuning.schemes import expert_coordinate, scheme_stages, setting_coordinate
+from treebrush.algorithms.tuning.scoring import ValidationScorer
+from treebrush.algorithms.tuning.search import Stage, coordinate_search
+from treebrush.algorithms.tuning.validation import ValidationSet, nearness, region_around
 
-TRIAL_WORK = 1_500_000  # pixels x (classes + 2) for one candidate, over all folds
+CANDIDATE_WORK = 1_500_000  # pixels x (classes + 2), over all folds
 TREE_COST = 4  # how much slower the spanning trees are than the lines
-TRUTH_EFFORT = 4  # errors come in patches, which a small sample of the truth would miss
+TRUTH_EFFORT = 2  # errors come in patches, which a small sample of the truth would miss
 STEP_BUDGET = 24
+# An accepted result agrees with the settings that drew it, except where the user corrected it.
+ACCEPTED_WEIGHT = 0.25
 
-SMOOTHING_GRID = (3.0, 6.0, 10.0, 14.0, 18.0, 24.0, 30.0)
+SMOOTHING_GRID = (2.0, 4.0, 8.0, 12.0, 18.0, 24.0, 30.0)
 WEIGHT_GRID = (0.0, 0.5, 0.8)
 REPETITION_GRID = (0, 1, 2, 3, 4, 5)
-BLEND_GRID = (0.0, 0.25, 0.5, 0.75, 1.0)
+SHARE_GRID = (0.0, 0.25, 0.5, 0.75, 1.0)
 POSITION_GRID = (0.0, 1.0, 2.0, 3.0)
+EXPERT_GRID = (0.0, 0.5, 2.0, 6.0)
 
 
 @dataclass(frozen=True)
@@ -39,64 +47,82 @@ class TuningStep:
     settings: Settings
     error: float
     independent_error: float  # the start's, without the Markov field
-    on_truth: bool  # else the errors are estimates on held-out strokes
+    on_truth: bool  # else the errors are those of held-out strokes
 
 
 def tuning_steps(
-    paintings: Sequence[Painting],
-    scene_of: Callable[[int], Scene],
-    training: Training,
-    plan: Plan,
-    truth: tuple[int, Strokes] | None = None,
+    driver: Driver, slices: Sequence[LabelledSlice], plan: Plan, truth: LabelledSlice | None = None
 ) -> Iterator[TuningStep]:
-    """The last step holds the result. There are none if nothing can be held out.
+    """Yield each step. The last holds the result, and there are none if nothing can be held out.
 
-    `training` is what all the paintings gave, and `scene_of` gives a painting's scene by its index.
-    `truth` is such an index and that image's true classes, 0 where unknown, to tune against instead.
+    `truth` holds a slice's true classes, 0 where unknown, to tune against instead.
     """
-    model, start = training.model, plan.start
-    budget = TRIAL_WORK // (len(model.classes) + 2) // (TREE_COST if start.graphs == "trees" else 1)
-    if truth:
-        trials = [_on_truth(paintings[truth[0]], scene_of(truth[0]), training, *truth, budget * TRUTH_EFFORT)]
-    else:
-        trials = list(_on_strokes(paintings, scene_of, training, budget // FOLDS))
-    trials = [trial for trial in trials if len(trial.judged)]
-    if not trials or len(model.classes) < 2:
+    if truth and truth.strokes.shape != truth.source.shape:
+        sizes = [size_text(shape) for shape in (truth.strokes.shape, truth.source.shape)]
+        raise InputError(f"The truth mask is {sizes[0]} but the image is {sizes[1]}. Use this image's own mask.")
+    task, start = Task(slices, plan.start, (truth or slices[0]).source), plan.start
+    model = driver.model(task)
+    budget = CANDIDATE_WORK // (len(model.classes) + 2) // (TREE_COST if start.graphs == "trees" else 1)
+    made = (
+        _on_truth(driver, task, truth, budget * TRUTH_EFFORT) if truth else _on_strokes(driver, task, budget // FOLDS)
+    )
+    sets = [each for each in made if len(each.judged)]
+    if not sets or len(model.classes) < 2:
         return
-    judge = Judge(trials, exact=truth is not None)
-    independent_error = judge.errors([start, replace(start, repetitions=0)])[1]
-    grids = {"repetitions": REPETITION_GRID, "blend": BLEND_GRID, "position": POSITION_GRID}
-    if model.deep:
-        grids = {"deep_share": BLEND_GRID, **grids}
-    if len(paintings) > 1 and not truth:
-        del grids["position"]  # an image that is held out whole has no strokes to be near
-    stages: list[Stage] = [[[setting_coordinate(name, grid)] for name, grid in grids.items()]]
-    stages += scheme_stages(plan.scheme, start.graphs, SMOOTHING_GRID, WEIGHT_GRID)
+    scorer = ValidationScorer(sets, exact=truth is not None)
+    independent_error = scorer.errors([start, replace(start, repetitions=0)])[1]
+    stages = _stages(model, plan, position=any(each.position for each in sets))
     steps = coordinate_search(
-        judge.errors, start, stages, locked=plan.locked, prefers=judge.prefers, budget=STEP_BUDGET
+        scorer.errors, start, stages, locked=plan.locked, prefers=scorer.prefers, budget=STEP_BUDGET
     )
     for number, step in enumerate(steps):
-        yield _reported(number, step, independent_error, truth is not None)
+        name, scan = step.coordinate.name if step.coordinate else "", (step.values, step.errors)
+        yield TuningStep(number, name, *scan, step.settings, step.error, independent_error, truth is not None)
 
 
-def _reported(number: int, step: Step, independent_error: float, on_truth: bool) -> TuningStep:
-    name = step.coordinate.name if step.coordinate else ""
-    return TuningStep(number, name, step.values, step.errors, step.settings, step.error, independent_error, on_truth)
+def _stages(model: Model, plan: Plan, position: bool) -> list[Stage]:
+    grids: dict[str, Sequence[float]] = {"deep_share": SHARE_GRID} if model.normaliser.deep else {}
+    grids |= {"repetitions": REPETITION_GRID, "blend": SHARE_GRID} | ({"position": POSITION_GRID} if position else {})
+    coordinates = [setting_coordinate(name, grid) for name, grid in grids.items()]
+    coordinates += [expert_coordinate(name, EXPERT_GRID) for name in ("intensity", "ridge")]
+    return [
+        [[each] for each in coordinates],
+        *scheme_stages(plan.scheme, plan.start.graphs, SMOOTHING_GRID, WEIGHT_GRID),
+    ]
 
 
-def _on_strokes(
-    paintings: Sequence[Painting], scene_of: Callable[[int], Scene], training: Training, budget: int
-) -> Iterator[Trial]:
-    whole = training.model
-    for fold in folds(paintings):
-        taught = [painting for painting in fold.paintings if len(painting.fine)]
-        # The automatic choices stay those of the real model, since they are what a candidate must beat.
-        # Its grown pixels would give the held-out strokes away.
-        model = train(taught, whole.colouring, whole.classes.tolist(), like=replace(training, grown=None)).model
-        position = training.positions[0] if len(paintings) == 1 else 0.0
-        yield Trial.of(scene_of(fold.examined), fold.paintings[fold.examined], model, position, fold.exam, budget)
+def _on_strokes(driver: Driver, task: Task, budget: int) -> Iterator[ValidationSet]:
+    windows, normaliser = driver.training_sets(task), driver.normaliser(task)
+    for fold in folds(list(windows.values())):
+        window, remaining = list(windows)[fold.examined], fold.sets[fold.examined]
+        model, region = pipeline.fit(fold.sets, normaliser, task.classes), region_around(remaining.strokes, budget)
+        features, pieces = driver.features(window, normaliser).part(region), fold.pieces[region.slices]
+        labelled = next(
+            each
+            for each in task.slices
+            if (each.source.scaled(normaliser.scale), each.plane) == (window.source, window.plane)
+        )
+        accepted, corrected = (
+            driver.on_grid(window.source, window.plane, getattr(labelled, kind), kind).read(
+                region.placed(window.region)
+            )
+            for kind in ("accepted", "corrected")
+        )
+        weights = np.where(accepted > corrected, ACCEPTED_WEIGHT, 1.0)
+        near = nearness(Position.fit(model, [remaining]), features, window.corner)
+        yield ValidationSet.of(
+            model, features, near, remaining.strokes.read(region) * fold.held[pieces], pieces, weights
+        )
 
 
-def _on_truth(painting: Painting, scene: Scene, training: Training, index: int, truth: Strokes, budget: int) -> Trial:
-    exam = Exam(painting.strokes, truth, np.zeros(truth.shape, np.uint8))
-    return Trial.of(scene, painting, training.model, training.positions[index], exam, budget)
+def _on_truth(driver: Driver, task: Task, truth: LabelledSlice, budget: int) -> Iterator[ValidationSet]:
+    if not truth.strokes.tiles:
+        return
+    model, tiling = driver.model(task), driver.tiling(task)
+    known = painted_windows(tiling, truth.plane, driver.on_grid(tiling.source, truth.plane, truth.strokes, "truth"))
+    window = max(known, key=lambda each: (len(known[each].counts), sum(known[each].counts.values())))
+    region, painted = region_around(known[window], budget), driver.training_sets(task).get(window)
+    features, answers = driver.features(window, model.normaliser).part(region), known[window].read(region)
+    near = nearness(Position.fit(model, [painted] if painted else []), features, window.corner)
+    answers = answers * (painted.strokes.read(region) == 0) if painted else answers
+    yield ValidationSet.of(model, features, near, answers, np.zeros_like(answers), np.ones(answers.shape))

@@ -15,7 +15,6 @@ from treebrush.gui.widgets.slider import ValueSlider
 from treebrush.gui.window import Window
 
 FOLDER_KEY = "deep/folder"
-AUTOMATIC_SHARE = 0.4  # the middle of the narrow range from which training chooses
 DOWNLOAD, FOLDER = "Download", "Choose a folder…"
 QUESTION = (
     "Pretrained features need the weights of DINOv2, a network by Meta AI. Download them?\n\n"
@@ -61,7 +60,7 @@ class PretrainedSwitch(QObject):
         )
         window.add_notice(self.notice)
         window.started.connect(self._stop_job)
-        for signal in (self.session.settings_changed, self.session.tasks.changed):
+        for signal in (self.session.settings_changed, self.session.tasks.changed, self.session.results.changed):
             signal.connect(self._show)
         self.pretrained.changed.connect(self._show)
         self.pretrained.changed.connect(self._show_trouble)
@@ -123,8 +122,10 @@ class PretrainedSwitch(QObject):
         self.state.setText(waiting if on else "They help most on photos and textures.")
         self.state.setVisible(not on or pretrained.unavailable)
         self.share.setVisible(on)
-        text = f"auto: about {AUTOMATIC_SHARE:.0%}" if share is None else f"{'' if by_hand else 'tuned: '}{share:.0%}"
-        self.share.show_value(AUTOMATIC_SHARE if share is None else share, text, by_hand)
+        origin, result = "auto: " if share is None else "" if by_hand else "tuned: ", self.session.results.latest
+        if share is None:
+            share = result.segmentation.deep_share if result else 0.0
+        self.share.show_value(share, f"{origin}{share:.0%}", by_hand)
 
     def _show_trouble(self) -> None:
         trouble = self.pretrained.trouble

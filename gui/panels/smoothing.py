@@ -29,7 +29,7 @@ SLIDERS = {
     "repetitions": ("Repetitions", "How often the graphs are combined. At 0, each pixel is judged alone", 12, 12),
     "position": (
         "Position",
-        "How much nearness to a class's strokes counts. It helps with wide regions, and loses scattered objects",
+        "How far a stroke sways the places near it that look the same",
         RANGES["position"][1],
         80,
     ),
@@ -39,7 +39,7 @@ SLIDERS = {
 IN_FRONT = {
     "smoothing": "More removes specks; less keeps fine detail.",
     "edge_sensitivity": "More holds boundaries to the image's edges.",
-    "position": "More favours the class painted nearby. Turn it off if objects far from your strokes go missing.",
+    "position": "More lets a stroke sway the like places around it.",
 }
 
 

@@ -1,4 +1,4 @@
-"""The status bar: what is going on, whether position is in use, the pixel under the pointer and the zoom."""
+"""The status bar: what is going on, the pixel under the pointer and the zoom."""
 
 import math
 from functools import partial
@@ -44,12 +44,10 @@ class Status(QObject):
         self.stop = small_button("close", "Cancel", "Stop this task", self.cancel)
         self.activity.setMinimumHeight(self.stop.sizeHint().height())  # or each task would resize the image
         self.pixel = described(label(role="muted"), "Pixel", "The pixel under the pointer: its place, values and class")
-        tip = "A class is favoured near its own strokes. Turn that off under Smoothing if unpainted objects go missing"
-        self.position = described(label("Nearby strokes count more"), "Position", tip)
         self.zoom = described(label(role="muted"), "Size and zoom", "The image's width and height, and the zoom")
         left, right = (
             row(self.progress, self.stop, self.activity),
-            row(self.pixel, self.position, self.zoom, spacing=18),
+            row(self.pixel, self.zoom, spacing=18),
         )
         left.setStretch(2, 1)
         for layout in (left, right):
@@ -119,7 +117,6 @@ class Status(QObject):
         self.stop.setVisible(bool(job))
         if job or reading:
             self._refresh_soon()
-        self.position.setVisible(bool(result and result.segmentation.position))
         size = f"{image.shape[1]} × {image.shape[0]}   " if image else ""
         self.zoom.setText(size and f"{size}{100 * self.canvas.camera.magnification:.0f}%")
         self._probe_pixel()

@@ -21,7 +21,7 @@ class PretrainedFeatures:
         """Whether the ordinary features have to stand in."""
         return bool(self._job or self.trouble)
 
-    def compute(self, missing: Sequence[Callable[[], None]], then: Callable[[], object]) -> None:
+    def compute(self, missing: Sequence[Callable[[], object]], then: Callable[[], object]) -> None:
         def work(job: Job) -> None:
             for done, compute in enumerate(missing, 1):
                 compute()

@@ -15,7 +15,7 @@ from treebrush.project.storing.links import Fingerprint
 from treebrush.project.storing.reopening import check_unchanged
 
 if TYPE_CHECKING:
-    from treebrush.algorithms.segmentation import Segmentation
+    from treebrush.algorithms.data.segmentation import Segmentation
     from treebrush.formats.model_file import SavedModel
 
 

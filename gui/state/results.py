@@ -93,7 +93,7 @@ class LiveResults:
             self._show(None)
         self._set_busy(self.request is not None)
 
-    def _compute_features(self, request: Request, missing: list[Callable[[], None]]) -> None:
+    def _compute_features(self, request: Request, missing: list[Callable[[], object]]) -> None:
         now = self._snapshot
         if now and now.shows_same_as(request) and now.project.settings.deep and not self._pretrained.unavailable:
             self._pretrained.compute(missing, then=lambda: self.ask(preview=False))

@@ -14,15 +14,13 @@ from treebrush.algorithms.compute.threads import check_cancelled, spans
 from treebrush.algorithms.data.arrays import Array
 from treebrush.algorithms.data.errors import InputError, how_to_install
 from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.segmentation import Segmentation
 from treebrush.algorithms.data.source import ImageSource
+from treebrush.algorithms.driver import Driver, Task
 from treebrush.algorithms.features.brightness import matched
+from treebrush.algorithms.features.stack import FeatureStack
 from treebrush.algorithms.objects.certainty import certainty_of
 from treebrush.algorithms.quality.doubt import uncertainty
-from treebrush.algorithms.segmentation import Evidence, Segmentation
-from treebrush.algorithms.tiles.resampling import restored
-from treebrush.algorithms.tiles.tiling import Tiling
-from treebrush.algorithms.trainer import Spot, scene_at
-from treebrush.algorithms.volume import settle_planes
 from treebrush.formats.image import Image
 from treebrush.formats.model_file import SavedModel
 from treebrush.project.images.conversion import Conversion, Outline
@@ -79,7 +77,8 @@ class Application:
         self.counts_caption = counts_caption(image, self.excluded)
         source = self.conversion.source(self.outline, image.read, self.excluded)
         self.source: ImageSource = matched(source, saved.exposure) if matches else source
-        self.tiling = Tiling.of(self.source, self.saved.model.colouring, len(self.saved.model.classes))
+        self._task = Task((), saved.settings, self.source, model=saved.model)
+        self.tiling = Driver().tiling(self._task)
         self.finish = Finish(self.saved.clean_up.scaled(1 / math.prod(source.zoom)))
         self.counting = saved.counting.scaled(1 / math.prod(source.zoom))
 
@@ -103,16 +102,13 @@ class Application:
         return _RemoteApplication, ((self.saved, self.entry, self.outline, self.options),)
 
     def __call__(self, tile: Region, planes: range) -> list[Piece]:
-        model, settings, source = self.saved.model, self.saved.settings, self.source
-        window, strangeness, pieces = self.tiling.window(tile), {}, []
+        source, strangeness, pieces = self.source, {}, []
 
-        def evidence_of(plane: int) -> Evidence:
-            scene = scene_at(Spot(source, plane, window), model.colouring)
-            strangeness[plane] = self.saved.familiarity.strangeness(scene.overview)
-            return Evidence.of(scene.whole, model.scores(scene.whole), settings)
+        def look(plane: int, features: FeatureStack) -> None:
+            strangeness[plane] = self.saved.novelty.strangeness(features)
 
-        for plane, settled in zip(planes, settle_planes(source, planes, settings, evidence_of), strict=True):
-            result = blanked(restored(settled.placed(window), source, tile), self.excluded)
+        for plane, found in zip(planes, Driver().pieces(self._task, tile, planes, keep=False, look=look), strict=True):
+            result = blanked(found, self.excluded)
             posteriors = result.posteriors.copy() if self.options.posteriors else None
             mask, blank = np.ascontiguousarray(result.mask), _is_blank(source.read(tile, plane))
             doubts = _doubt(result), certainty_of(result.posteriors)

@@ -13,7 +13,7 @@ from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.inference.accuracy import Accuracy
 from treebrush.algorithms.objects.measuring import ClassTable, Measurements
 from treebrush.algorithms.objects.runs import Runs
-from treebrush.algorithms.quality.familiarity import STRANGE_SHARE
+from treebrush.algorithms.quality.novelty import STRANGE_SHARE
 from treebrush.formats.bands import true_colour_bands
 from treebrush.formats.ground import pixel_stretch
 from treebrush.formats.image import Image

@@ -12,7 +12,7 @@ from treebrush.project.images.names import listed
 from treebrush.project.project import ImageEntry, Project
 
 if TYPE_CHECKING:
-    from treebrush.algorithms.segmentation import Segmentation
+    from treebrush.algorithms.data.segmentation import Segmentation
 
 
 COVERED = 0.9

@@ -11,7 +11,7 @@ from treebrush.algorithms.data.region import size_text
 from treebrush.algorithms.data.source import ImageSource, LabelledSlice
 from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.features.brightness import Exposure, matched
-from treebrush.algorithms.training.colourist import COLOURING_SHEETS
+from treebrush.algorithms.features.choice import DECIDING_SLICES
 from treebrush.formats.image import Image
 from treebrush.formats.traits import Traits
 from treebrush.project.images.conversion import Conversion, Outline, standard_of
@@ -63,7 +63,7 @@ class StandardisedImages:
         standard = Standard(traits, shared_exclusions(project.images))
         if not project.match_brightness:
             return standard
-        exposures = [self._exposure(entry, plane, standard) for entry, plane in painted[:COLOURING_SHEETS]]
+        exposures = [self._exposure(entry, plane, standard) for entry, plane in painted[:DECIDING_SLICES]]
         return replace(standard, exposure=Exposure.usual(exposures))
 
     def excluded(self, entry: ImageEntry, standard: Standard) -> Strokes | None:

@@ -22,7 +22,7 @@ from treebrush.project.results.finishing import Finish, block_of, blocks, check_
 from treebrush.project.study import NO_STUDY
 
 if TYPE_CHECKING:
-    from treebrush.algorithms.segmentation import Segmentation
+    from treebrush.algorithms.data.segmentation import Segmentation
 
 Tile: TypeAlias = tuple[Region, Labels, int]  # with its plane
 REMEMBERED_BYTES = 2 << 30

@@ -10,8 +10,8 @@ from scenes import textures
 
 from treebrush.algorithms import InputError, Segmenter, Settings
 from treebrush.algorithms.data import errors
+from treebrush.algorithms.data.region import CELL
 from treebrush.algorithms.features import deep, dino, weights
-from treebrush.algorithms.features.structure import CELL
 from treebrush.main import main
 from treebrush.project.models import read_model
 
@@ -62,7 +62,7 @@ def test_a_saved_deep_model_gives_the_same_mask_in_a_batch(tmp_path):
     given = [str(tmp_path / "a.npy"), "--strokes", str(tmp_path / "strokes.png"), "--deep", "--no-tune"]
     assert main(["train", *given, "-o", str(tmp_path / "m.tbmodel")]) == 0
     assert main(["apply", str(tmp_path / "m.tbmodel"), given[0], "-o", str(tmp_path / "out")]) == 0
-    assert read_model(tmp_path / "m.tbmodel").model.deep is not None
+    assert read_model(tmp_path / "m.tbmodel").model.experts[-1].name == "pretrained"
     mask = np.array(Image.open(tmp_path / "out" / "a.png"))
     direct = Segmenter(image, deep=True).segment(strokes, Settings(position=0)).mask
     assert (mask != direct).mean() < 0.01 and (mask != truth).mean() < 0.05

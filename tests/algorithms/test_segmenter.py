@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scenes import discs, textures
 from scipy import ndimage
+from specimens import blobs, photographed, scribbled
 
 from treebrush.algorithms import InputError, Segmenter, Settings
 from treebrush.algorithms.compute.threads import Cancelled, cancellable, limit_threads
@@ -57,13 +58,41 @@ def test_objects_that_differ_in_grain_alone_are_found_away_from_the_strokes():
     _, strokes, truth = discs(0, side=420)
     image = 120 + 15 * (truth == 2) + np.where(truth == 2, 35, 10) * np.random.default_rng(0).normal(size=truth.shape)
     result, (objects, count) = Segmenter(image).segment(strokes), ndimage.label(truth == 2)
-    assert result.position == 0
     assert ndimage.mean(result.mask == 2, objects, range(1, count + 1)).min() > 0.3
 
 
-def test_position_is_on_for_wide_regions_and_off_for_scattered_objects():
-    for (image, strokes, _), on in ((textures(1), True), (discs(0, count=25), False)):
-        assert bool(Segmenter(image).segment(strokes).position) == on
+def test_the_result_reports_the_experts_weights_and_the_settings_override_them():
+    image, strokes, _ = textures(1, side=96)
+    segmenter = Segmenter(image)
+    own = segmenter.segment(strokes).expert_weights
+    assert list(own) == ["fine", "context", "intensity", "ridge"] and own["context"] > own["intensity"]
+    shared = segmenter.segment(strokes, Settings(blend=0.25, expert_weights={"ridge": 3}))
+    pair = own["fine"] + own["context"]
+    assert shared.expert_weights == pytest.approx(own | {"fine": 0.75 * pair, "context": 0.25 * pair, "ridge": 3})
+    assert shared.blend == pytest.approx(0.25)
+    silent = segmenter.segment(strokes, Settings(expert_weights=dict.fromkeys(own, 0)))
+    assert_allclose(silent.independent, 1 / 3, atol=1e-5)
+
+
+def test_a_model_fitted_on_one_array_predicts_another():
+    (image, strokes, _), (other, _, truth) = textures(0), textures(1, side=150)
+    model = Segmenter(image).fit(strokes)
+    assert error(Segmenter(other).predict(model).mask, truth) < 0.05
+    with pytest.raises(InputError, match="reads 1 channels, but the image has 2"):
+        Segmenter(np.dstack([other] * 2)).predict(model)
+
+
+def test_a_volume_is_segmented_whole_from_strokes_on_one_slice():
+    truth = blobs((6, 64, 80), size=6)
+    volume, strokes = photographed(truth, noise=40), np.zeros_like(truth)
+    strokes[2] = scribbled(truth[2], 8)
+    segmenter = Segmenter(volume, spacing=1)
+    result = segmenter.segment(strokes, segmenter.tune(strokes))
+    assert result.posteriors.shape == result.independent.shape == (*truth.shape, 2)
+    assert error(result.mask, truth) < 0.08
+    assert error(Segmenter(volume[::-1], spacing=1).predict(segmenter.fit(strokes)).mask, truth[::-1]) < 0.08
+    with pytest.raises(InputError, match="6 slices"):
+        segmenter.segment(strokes[2])
 
 
 def test_a_dab_mends_its_object_and_those_like_it_after_heavy_painting():

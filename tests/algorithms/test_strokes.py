@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from treebrush.algorithms import InputError
+from treebrush.algorithms.classifier.sampling import SAMPLES_PER_CLASS, Samples
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.strokes import Strokes
-from treebrush.algorithms.teacher import SAMPLES_PER_CLASS, Teacher
 
 
 @settings(max_examples=30, deadline=None, derandomize=True)
@@ -33,11 +33,20 @@ def test_strokes_that_are_not_class_numbers_are_refused(labels):
         Strokes.from_array(labels)
 
 
-def test_the_teacher_is_bounded_and_keeps_a_dab_beside_a_fill():
+def test_the_samples_are_bounded_and_keep_a_dab_beside_a_fill():
     labels = np.zeros((600, 600), np.uint8)
     labels[:, :400], labels[500, 500], labels[10, 590] = 1, 1, 2
-    teacher = Teacher.from_strokes(Strokes.from_array(labels))
-    assert_array_equal(labels[teacher.rows, teacher.columns], teacher.numbers)
-    assert len(teacher.rows) <= SAMPLES_PER_CLASS + 1
-    assert {(500, 500), (10, 590)} <= set(zip(teacher.rows, teacher.columns, strict=True))
-    assert teacher.weights.sum() == pytest.approx(np.count_nonzero(labels))
+    samples = Samples.of(Strokes.from_array(labels))
+    assert_array_equal(labels[samples.rows, samples.columns], samples.numbers)
+    assert len(samples) <= SAMPLES_PER_CLASS + 1
+    assert {(500, 500), (10, 590)} <= set(zip(samples.rows, samples.columns, strict=True))
+
+
+def test_a_dab_leaves_the_other_samples_where_they_were():
+    labels = np.zeros((400, 400), np.uint8)
+    labels[20::60, 10:390] = 1
+    before = Samples.of(Strokes.from_array(labels))
+    labels[48:54, 200:206] = 1
+    after = Samples.of(Strokes.from_array(labels))
+    old, new = (set(zip(each.rows, each.columns, strict=True)) for each in (before, after))
+    assert 0 < len(new - old) < 5 and all(48 <= y < 54 for y, _ in new - old)

@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 from specimens import blobs, photographed, scribbled, wrong
 
-from treebrush.algorithms import volume
 from treebrush.algorithms.compute.padded import PaddedArray
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.settings import DEFAULTS, Settings
 from treebrush.algorithms.data.source import ImageSource, LabelledSlice
 from treebrush.algorithms.data.strokes import Strokes
-from treebrush.algorithms.engine import Engine, Task
+from treebrush.algorithms.driver import Driver, Task
+from treebrush.algorithms.field import volume
 from treebrush.algorithms.field.edges import Edges
-from treebrush.algorithms.segmentation import Evidence
+from treebrush.algorithms.field.evidence import Evidence
 
 
 @pytest.mark.parametrize("spacing", [1, 4])
@@ -20,7 +20,7 @@ def test_marginals_along_z_equal_enumeration(spacing):
     rng, depth, shape, classes = np.random.default_rng(0), 4, (3, 37), 3
     posteriors, guides = rng.dirichlet(np.ones(classes), (depth, *shape)), rng.normal(size=(depth, *shape, 1))
     slices = [
-        Evidence(Region.whole(shape), np.arange(classes), PaddedArray.of(p), Edges.of(g, 2.0), None, None, [], 0, 0)
+        Evidence(Region.whole(shape), np.arange(classes), PaddedArray.of(p), Edges.of(g, 2.0), 1, None, None, [], {}, 0)
         for p, g in zip(posteriors, guides, strict=True)
     ]
     settings = Settings(smoothing=6, edge_sensitivity=3)
@@ -41,9 +41,9 @@ def test_the_graph_along_z_saves_errors_and_a_slice_alone_equals_the_slice_in_a_
         source = ImageSource((96, 96), 1, False, lambda region, z: pixels[z][region.slices], 12, depth)
         slices = [LabelledSlice(source, z, Strokes.from_array(scribbled(truth[z], 12))) for z in (2, 9)]
         task = Task(slices, DEFAULTS, source)
-        masks[depth] = np.array([each.mask for each in Engine().pieces(task, source.grid, range(12))])
+        masks[depth] = np.array([each.mask for each in Driver().pieces(task, source.grid, range(12))])
     assert wrong(masks[12], truth) < 0.75 * wrong(masks[1], truth)
-    np.testing.assert_array_equal(Engine().final(task, 5).mask, masks[12][5])
+    np.testing.assert_array_equal(Driver().final(task, 5).mask, masks[12][5])
     painted = slices[0].strokes.read()
     np.testing.assert_array_equal(masks[12][2][painted > 0], painted[painted > 0])
 

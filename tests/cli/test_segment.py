@@ -95,14 +95,14 @@ def test_train_pairs_strokes_by_name_and_apply_reports_a_bad_file(folder, capsys
 
 
 def test_a_project_trains_and_applies_with_its_own_settings(folder):
-    project = project_of(entry_for(folder / "a.png", {0: STROKES})).with_settings_by_hand(repetitions=0)
+    project = project_of(entry_for(folder / "a.png", {0: STROKES})).with_settings_by_hand(repetitions=0, position=0)
     save_project(project, folder / "work.treebrush")
     (
         run("train work.treebrush -o m.tbmodel"),
         run("apply m.tbmodel a.png -o one"),
         run("apply work.treebrush a.png -o two"),
     )
-    assert_array_equal(loaded("one/a.png"), loaded("two/a.png"))
+    assert_array_equal(loaded("one/a.png")[STROKES == 0], loaded("two/a.png")[STROKES == 0])
     expected = Segmenter(PIXELS).segment(STROKES).independent.argmax(axis=2) + 1
     assert wrong(loaded("one/a.png"), expected) < 0.001
 

@@ -11,12 +11,10 @@ from PySide6.QtGui import QColor, QFont
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QCheckBox, QColorDialog, QLabel, QScrollArea, QToolButton
 
-from treebrush.algorithms.training.fitting import DEEP_SHARE
 from treebrush.gui import theme
 from treebrush.gui.panels.channels import SHOW, TRAIN, ChannelPanel
 from treebrush.gui.panels.classes import EYE, ClassList
 from treebrush.gui.panels.images import add_paths
-from treebrush.gui.panels.pretrained import AUTOMATIC_SHARE
 from treebrush.gui.panels.smoothing import SmoothingPanel
 from treebrush.gui.panels.status import READING, Status
 from treebrush.gui.tools.brush import BrushSize
@@ -175,7 +173,3 @@ def test_no_panel_scrolls_sideways_with_a_large_font(user):
 
 def test_the_colour_dialog_offers_the_classes_colours(user):
     assert tuple(QColorDialog.standardColor(place).name() for place in range(len(LISTED))) == LISTED
-
-
-def test_the_automatic_pretrained_share_is_about_what_its_slider_says():
-    assert pytest.approx([AUTOMATIC_SHARE] * 2, abs=0.051) == DEEP_SHARE

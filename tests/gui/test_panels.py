@@ -75,12 +75,11 @@ def test_a_slider_is_live_and_its_drag_is_one_step(user):
 
 def test_every_slider_reaches_the_result_and_resets(user):
     user.open_painted()
-    panel, status = user.window.findChild(SmoothingPanel), user.window.findChild(Status)
+    panel = user.window.findChild(SmoothingPanel)
     for value in (0, 20):
         panel.sliders["position"].moved.emit(value / 10)
         user.wait()
-        status.refresh()
-        assert status.position.isVisible() == bool(value)
+        assert user.session.results.final.segmentation.position == value / 10
     for slider in panel.sliders.values():
         slider.groove.setValue(slider.groove.maximum())
     panel.weights["lines"][1].groove.setValue(100)

@@ -6,6 +6,7 @@ from scenes import discs, textures
 from scipy import ndimage
 
 from treebrush.algorithms import InputError, Segmenter, Settings
+from treebrush.algorithms.classifier.training_set import Overview, TrainingSet
 from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.tuning.folds import folds
 from treebrush.algorithms.tuning.plan import Plan
@@ -14,6 +15,11 @@ from treebrush.algorithms.tuning.schemes import SCHEMES
 
 def error(segmenter, strokes, settings, truth):
     return (segmenter.segment(strokes, settings).mask != truth).mean()
+
+
+def training_set(image, labels):
+    features, strokes = Segmenter(image).features(), Strokes.from_array(labels)
+    return replace(TrainingSet.of(features, strokes), overview=Overview.of(features, Overview.region_for(strokes)))
 
 
 def faint_bands(seed):
@@ -27,19 +33,19 @@ def test_strokes_are_held_out_whole_once_and_never_a_class_s_only_one():
     strokes[48:][strokes[48:] == 3] = 0
     pieces, count = ndimage.label(strokes)
     held_times = np.zeros(strokes.shape, int)
-    for fold in folds([Segmenter(image).scene().painted(Strokes.from_array(strokes))]):
-        held, teacher = fold.exam.answers.read() > 0, fold.paintings[0].teacher
+    for fold in folds([training_set(image, strokes)]):
+        held, samples = fold.held[fold.pieces], fold.sets[0].samples
         assert set(ndimage.mean(held, pieces, range(1, count + 1))) == {0, 1}
-        assert not held[teacher.rows, teacher.columns].any() and not fold.exam.taught.read()[held].any()
-        assert set(teacher.numbers) == {1, 2, 3}
+        assert not held[samples.rows, samples.columns].any()
+        assert set(samples.numbers) == {1, 2, 3}
         held_times += held
     assert (held_times == np.isin(strokes, (1, 2))).all()
 
 
 def test_several_images_are_held_out_whole():
     cases = [textures(seed, side=96) for seed in range(2)]
-    paintings = [Segmenter(image).scene().painted(Strokes.from_array(strokes)) for image, strokes, _ in cases]
-    assert [[len(each.fine) > 0 for each in fold.paintings] for fold in folds(paintings)] == [
+    sets = [training_set(image, strokes) for image, strokes, _ in cases]
+    assert [[len(each.fine) > 0 for each in fold.sets] for fold in folds(sets)] == [
         [False, True],
         [True, False],
     ]

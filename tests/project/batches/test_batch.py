@@ -55,11 +55,11 @@ def test_every_damaged_part_of_a_model_file_is_refused(model, tmp_path):
 
     changes = [{name: npy(np.zeros((1, 2, 3)))} for name in members]
     changes += [
-        {"model/fine/inputs.npy": npy(model.model.fine.inputs + 500)},
+        {"model/experts/0/regression/plus.npy": npy(model.model.experts[0].classifier.regression.metric.plus + 500)},
         {"model/classes.npy": npy(np.array([{}]))},
     ]
     changes += [
-        contents(version=2),
+        contents(version=3),
         contents(features="other"),
         contents(settings={"smoothing": 99}),
         contents(model=1),

@@ -1,0 +1,1 @@
+"""Independent training: from the painted pixels to each pixel's class scores, by its own features alone."""

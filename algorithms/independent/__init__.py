@@ -1,1 +1,0 @@
-"""Independent training: each pixel's posterior from its own features alone."""

@@ -1,1 +1,0 @@
-"""From painted images to a `Model`, with every automatic choice."""
