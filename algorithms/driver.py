@@ -12,6 +12,7 @@ from treebrush.algorithms.compute.grids import GridMap
 from treebrush.algorithms.compute.memo import StageCache
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.data.region import CELL, Region
+from treebrush.algorithms.data.section import Section, SidePreview
 from treebrush.algorithms.data.segmentation import Segmentation
 from treebrush.algorithms.data.settings import Settings
 from treebrush.algorithms.data.source import ImageSource, LabelledSlice
@@ -22,6 +23,7 @@ from treebrush.algorithms.features.normalisation import Normaliser
 from treebrush.algorithms.features.stack import FeatureStack
 from treebrush.algorithms.field.evidence import Evidence
 from treebrush.algorithms.position import Position
+from treebrush.algorithms.sections import SectionFeatures
 from treebrush.algorithms.tiles.mosaic import mosaics
 from treebrush.algorithms.tiles.resampling import restored, strokes_on_grid
 from treebrush.algorithms.tiles.tiling import Tiling, feature_bytes, result_bytes
@@ -29,6 +31,7 @@ from treebrush.algorithms.tiles.windows import TRAINING_SIDE, FeatureWindow, pai
 
 BUDGET = 2 << 30  # bytes, for all that is remembered
 OVERVIEWS = 4  # the most painted windows give the pseudo-labels; the others only add their samples
+SKETCHED_ROWS = 2
 PREVIEW_WORK = 650_000  # pixels x (classes + 3): about 5 ms on two cores
 
 
@@ -64,6 +67,7 @@ class Driver:
 
     def __init__(self) -> None:
         self._cache = StageCache(BUDGET)
+        self._learnt: tuple[Normaliser, list[TrainingSet]] | None = None  # the last training's, for `sketched`
 
     def preview(self, task: Task, plane: int, view: Region) -> Segmentation:
         """Return a quick approximation on `view`, on as fine a grid as the time allows, without the graph along z."""
@@ -80,6 +84,36 @@ class Driver:
         result = pipeline.segment(self._evidence(task, model, window, features, None), task.settings)
         labelled = task.labelled(plane)
         return restored(result.placed(window.region), source, thinned(view), labelled.strokes if labelled else None)
+
+    def side_preview(self, task: Task, section: Section, rows: int) -> SidePreview:
+        """Return a quick approximation on a section, once so many more of its rows have their features."""
+        model = self.model(task)
+        features = self._section_features(task, section, model.normaliser)
+        features.extend(rows)
+        return features.segment(model, task.settings)
+
+    def sketched(self, task: Task, sections: Sequence[Section]) -> Task:
+        """Return the task with a quick model, for previews while the brush moves on a side view.
+
+        Such a stroke enters a new slice with every move, and learning from it in full needs that slice's features.
+        So this model adds the strokes on the sections, with the sections' own features, to the last training.
+        """
+        if self._learnt is None or bool(self._learnt[0].deep) != task.settings.deep:
+            return task
+        normaliser, sets = learnt = self._learnt
+
+        def fit() -> Model | None:
+            more = []
+            for section in sections:
+                features = self._section_features(task, section, normaliser)
+                labels = features.labels(task.slices)
+                features.extend(SKETCHED_ROWS, set(labels.nonzero()[0].tolist()))
+                more.append(features.training_set(labels))
+            classes = {number for each in (*sets, *more) for number in each.strokes.counts}
+            return pipeline.fit([*sets, *more], normaliser, sorted(classes)) if classes <= set(task.classes) else None
+
+        model = self._cache("sketch", None, (learnt, task.slices, sections), fit)
+        return replace(task, model=model, as_batch=True) if model else task
 
     def results(self, task: Task, plane: int, view: Region | None = None) -> Iterator[Segmentation]:
         """Yield the final result: at once and whole if the image fits, else on `view`, filling in from its middle.
@@ -130,6 +164,7 @@ class Driver:
         if task.model:
             return task.model
         sets, normaliser = self.training_sets(task), self.normaliser(task)
+        self._learnt = normaliser, list(sets.values())
         return self._cache("model", None, sets, lambda: pipeline.fit(list(sets.values()), normaliser, task.classes))
 
     def training_sets(self, task: Task) -> Mapping[FeatureWindow, TrainingSet]:
@@ -194,6 +229,10 @@ class Driver:
         shown = [FeatureWindow(tiling.source, z, tiling.preview_window(tiling.previewed(view))) for z in near]
         windows = dict.fromkeys([*self._painted_windows(task, normaliser), *shown])
         return [job for window in windows for job in jobs(window, normaliser)]
+
+    def _section_features(self, task: Task, section: Section, normaliser: Normaliser) -> SectionFeatures:
+        inputs = task.source, section, normaliser
+        return self._cache("section", section.axis, inputs, lambda: SectionFeatures(*inputs))
 
     def _deep_window(self, task: Task, plain: Normaliser) -> FeatureWindow:
         """Return the window on which the pretrained features' components are fitted."""

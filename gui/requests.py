@@ -1,12 +1,13 @@
 """What the GUI thread asks of the worker, and the stages in which the worker answers."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.section import Section, SidePreview
 from treebrush.algorithms.data.settings import Settings
 from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.tuning.plan import Plan
@@ -84,6 +85,8 @@ class Request(Snapshot):
     moving: bool  # part of a drag, so another request is likely to follow
     wants_preview: bool  # else the full result on screen is better than a preview
     tuning: TuningRun | None  # to be done after the result
+    sections: Sequence[Section] = ()  # of the side views
+    sketch: bool = False  # the brush is down on one of them, so only a preview is wanted
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,12 +98,15 @@ class Result:
     zoom: tuple[float, float]  # the size of the image's pixels, as a multiple of the training images'
     share_done: float | None = None  # of the view's tiles, while they come in
     strange: bool = False  # the plane is unlike anything that is painted
+    sides: Mapping[Section, SidePreview] = field(default_factory=dict)  # these come with a preview
 
 
 def preview(workbench: "Workbench", request: Request) -> Result:
-    project, entry = request.project, request.entry
-    found = workbench.preview(project, entry, request.plane, request.view, request.as_batch)
-    return Result(request, found, False, workbench.is_tiled(project, entry), workbench.source(project, entry).zoom)
+    project, entry, sketched = request.project, request.entry, request.sections if request.sketch else ()
+    found = workbench.preview(project, entry, request.plane, request.view, request.as_batch, sketched)
+    sides = {each: workbench.side_preview(project, entry, each, 1, sketched) for each in request.sections}
+    tiled, zoom = workbench.is_tiled(project, entry, sketched), workbench.source(project, entry).zoom
+    return Result(request, found, False, tiled, zoom, sides=sides)
 
 
 def refine(workbench: "Workbench", request: Request, previewed: Result | None) -> Iterator[Result | None]:

@@ -150,7 +150,7 @@ class Worker:
         previewed = preview(workbench, request) if request.wants_preview else None
         if previewed:
             self._post(partial(self.answered.emit, previewed))
-        if self._outdated.wait(REST_SECONDS if request.moving else 0):
+        if request.sketch or self._outdated.wait(REST_SECONDS if request.moving else 0):
             return
         with cancellable(self._outdated):
             for result in refine(workbench, request, previewed):

@@ -1,11 +1,12 @@
 """The driver over a project: one model from the strokes on all its images, and results on any of them."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.section import Section, SidePreview
 from treebrush.algorithms.data.segmentation import Segmentation
 from treebrush.algorithms.data.source import ImageSource, LabelledSlice
 from treebrush.algorithms.data.strokes import Strokes
@@ -65,16 +66,31 @@ class Workbench:
         task = self._task(project, entry) if len(project.painted) > 1 else self._expected_task(project, entry, plane)
         return self._driver.missing_tokens(task, plane, view)
 
-    def is_tiled(self, project: Project, entry: ImageEntry) -> bool:
+    def is_tiled(self, project: Project, entry: ImageEntry, sketched: Sequence[Section] = ()) -> bool:
         """Whether the image is too large to be processed whole, so that results cover only the view."""
-        return self._driver.tiling(self._task(project, entry)).side is not None
+        return self._driver.tiling(self._task(project, entry, sketched=sketched)).side is not None
 
     def preview(
-        self, project: Project, entry: ImageEntry, plane: int, view: Region, as_batch: bool = False
+        self,
+        project: Project,
+        entry: ImageEntry,
+        plane: int,
+        view: Region,
+        as_batch: bool = False,
+        sketched: Sequence[Section] = (),
     ) -> Segmentation:
-        """Quick and approximate. On a large image seen from afar, it covers only the middle of `view`."""
-        result = self._driver.preview(self._task(project, entry, as_batch), plane, view)
+        """Quick and approximate. On a large image seen from afar, it covers only the middle of `view`.
+
+        While the brush moves on a side view, give the sections as `sketched`: see `Driver.sketched`.
+        """
+        result = self._driver.preview(self._task(project, entry, as_batch, sketched), plane, view)
         return blanked(result, self._excluded(project, entry))
+
+    def side_preview(
+        self, project: Project, entry: ImageEntry, section: Section, rows: int, sketched: Sequence[Section] = ()
+    ) -> SidePreview:
+        """Quick and approximate. Each call adds so many `rows`, until it is done."""
+        return self._driver.side_preview(self._task(project, entry, sketched=sketched), section, rows)
 
     def final(
         self, project: Project, entry: ImageEntry, plane: int = 0, view: Region | None = None, as_batch: bool = False
@@ -94,16 +110,16 @@ class Workbench:
             yield blanked(result if done == count else snapshot(result), excluded), done / count
 
     def pieces(
-        self, project: Project, entry: ImageEntry, as_batch: bool = False
+        self, project: Project, entry: ImageEntry, as_batch: bool = False, planes: range | None = None
     ) -> tuple[int, Iterator[tuple[Segmentation, int]]]:
         """For an export: how many pieces there are, and each tile's final result on each plane, with the plane."""
         task, excluded = self._task(project, entry, as_batch), self._excluded(project, entry)
-        tiles, planes = self._driver.tiling(task).tiles(), range(task.source.planes)
+        tiles, planes = self._driver.tiling(task).tiles(), planes or range(task.source.planes)
         count = len(tiles) * len(planes)
         return count, (
             (blanked(piece, excluded), plane)
             for tile in tiles
-            for plane, piece in enumerate(self._driver.pieces(task, tile, planes, keep=count == 1))
+            for plane, piece in zip(planes, self._driver.pieces(task, tile, planes, keep=count == 1), strict=True)
         )
 
     def tuning(
@@ -185,8 +201,11 @@ class Workbench:
         ]
         return Task(slices, project.settings, read(entry))
 
-    def _task(self, project: Project, entry: ImageEntry, as_batch: bool = False) -> Task:
-        return Task(self._images.slices(project), project.settings, self.source(project, entry), as_batch)
+    def _task(
+        self, project: Project, entry: ImageEntry, as_batch: bool = False, sketched: Sequence[Section] = ()
+    ) -> Task:
+        task = Task(self._images.slices(project), project.settings, self.source(project, entry), as_batch)
+        return self._driver.sketched(task, sketched) if sketched else task
 
     def _excluded(self, project: Project, entry: ImageEntry) -> Strokes | None:
         return self._images.excluded(entry, self._images.standard(project))

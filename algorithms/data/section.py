@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treebrush.algorithms.data.arrays import Array
+from treebrush.algorithms.data.arrays import Array, Labels
 from treebrush.algorithms.data.region import Region
 
 WIDEST = 4096  # pixels along a section; of a wider volume it holds the part around its point
@@ -58,5 +58,16 @@ class Section:
 
     def some_planes(self, most: int) -> list[int]:
         """Return the middle planes of at most so many equal runs of its slices."""
-        count = min(most, len(self.planes))
-        return [self.planes[(2 * run + 1) * len(self.planes) // (2 * count)] for run in range(count)]
+        return [self.planes[index] for index in middles(len(self.planes), most).tolist()]
+
+
+@dataclass(frozen=True, eq=False)
+class SidePreview:
+    mask: Labels  # covers its section at a lower resolution
+    share_done: float  # of its rows; each of the others repeats the nearest
+
+
+def middles(length: int, most: int) -> Array:
+    """Return the middle indices of at most so many equal runs."""
+    count = min(most, length)
+    return (2 * np.arange(count) + 1) * length // (2 * count)

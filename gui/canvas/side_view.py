@@ -213,6 +213,7 @@ class SideView(QWidget):
         elif tool.paints_sections:
             self._painting = tool
             self.session.set_dragging(True)
+            self.session.results.set_sketching(True)
             tool.press(pointer)
         else:
             self.pointed.emit(pointer.point)
@@ -266,6 +267,7 @@ class SideView(QWidget):
         tool, self._painting, self._panning_from = self._painting, None, None
         if tool and self._pointer:
             tool.release(self._pointer)
+            self.session.results.set_sketching(False)
             self.session.set_dragging(False)
 
 

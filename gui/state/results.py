@@ -1,10 +1,11 @@
 """Keeps the result for the image on screen up to date, by asking the worker whenever its inputs change."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.data.section import Section
 from treebrush.gui.errors import explain
 from treebrush.gui.events import Emitter
 from treebrush.gui.requests import Request, Result, Snapshot, TuningRun
@@ -23,6 +24,8 @@ class LiveResults:
         self.warming_up = True
         self.busy = False  # the worker has more to say about `request`: a result, or tuning
         self.as_batch = False  # show what a batch would give; exports never do
+        self.sections: Sequence[Section] = ()  # of the side views, which each preview also covers
+        self._sketching = False
         self._worker, self._pretrained, self._report = worker, pretrained, report
         self._snapshot: Snapshot | None = None
         self._tuning: TuningRun | None = None
@@ -65,6 +68,7 @@ class LiveResults:
     def clear(self) -> None:
         """Drop the result without a word. The next `follow` tells of it."""
         self._snapshot = self.request = self.latest = None
+        self._sketching = False
 
     def set_view(self, view: Region) -> None:
         """Note what the canvas shows. A preview covers only that, so a new view may need a new one."""
@@ -76,6 +80,12 @@ class LiveResults:
         self.as_batch = as_batch
         self.ask(preview=False)
 
+    def set_sketching(self, sketching: bool) -> None:
+        """Note whether the brush is down on a side view. The full result waits until it is lifted."""
+        self._sketching = sketching
+        if not sketching and self.request and self.request.sketch:
+            self.ask(preview=False)
+
     def ask(self, moving: bool = False, preview: bool = True) -> None:
         """Send the worker a new request. Without `preview`, a full result stays on screen until the next one."""
         request, self.refusal = None, ""
@@ -83,9 +93,12 @@ class LiveResults:
             project, tuning = now.project, self._tuning
             if self._pretrained.unavailable:
                 project, tuning = replace(project, settings=replace(project.settings, deep=False)), None
-            preview = preview or not (self.latest and self.latest.final) or self.latest.tiled
+            latest, sketch = self.latest, self._sketching
+            # After a sketch, a preview would learn from all its slices, and no new stroke could interrupt that.
+            stands = latest and (latest.request.sketch or (latest.final and not latest.tiled))
+            preview = preview or sketch or not stands
             self._count += 1
-            how = self._count, self._view, self.as_batch, moving, preview, tuning
+            how = self._count, self._view, self.as_batch, moving, preview, tuning, self.sections, sketch
             request = Request(project, now.entry, now.image, now.plane, *how)
         self._worker.submit(request)
         self.request = request if request and request.answerable else None

@@ -7,10 +7,12 @@ from driving import LEFT, NO_KEYS
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtTest import QTest
 
+from treebrush.algorithms.tiles.windows import FeatureWindow
 from treebrush.gui.actions.opening import open_paths
 from treebrush.gui.canvas.picture import colour_table
 from treebrush.gui.panels.side_views import SideViews
 from treebrush.gui.state import sides as side_results
+from treebrush.project.workbench import Workbench
 
 SHIFT = Qt.KeyboardModifier.ShiftModifier
 SPACING = 3
@@ -46,7 +48,7 @@ def drag(user, view, *points, keys=NO_KEYS, release=True):
 
 
 def shown_classes(user, view):
-    table = colour_table(user.session.project.classes)[:3]
+    table = colour_table(user.session.project.classes)[:4]
     return (view.pictures["result"].pixels[..., None] == table).argmax(axis=2)
 
 
@@ -122,3 +124,31 @@ def test_a_volume_too_large_to_segment_unasked_keeps_its_preview_frame_by_frame(
     user.answers.append("Discard")
     user.open(pixels[0])
     assert not sides.views[0].isVisible()
+
+
+def test_the_previews_follow_the_brush_without_the_features_of_each_new_slice(user, monkeypatch):
+    pixels, truth = ball()
+    pixels[:, :, 48:] = 250  # a third phase, which at first passes for the ball's
+    truth[:, :, 48:] = 3
+    sides, session = open_volume(user, pixels), user.session
+    xz = sides.views[1]
+    session.show_plane(6)
+    user.drag((3, 3), (3, 40))
+    user.key("2")
+    user.drag((20, 20), (28, 28), release=False)
+    user.wait()
+    assert session.dragging and np.mean(shown_classes(user, xz)[:, :48] != truth[:, 24, :48]) < 0.08
+    QTest.mouseRelease(user.window.windowHandle(), LEFT, NO_KEYS, user.position((28, 28)))
+    user.wait()
+
+    computed, compute = [], FeatureWindow.features
+    monkeypatch.setattr(FeatureWindow, "features", lambda *args: computed.append(args[0].plane) or compute(*args))
+    user.key("3")
+    drag(user, xz, (1, 55), (5, 56), (10, 55), release=False)
+    assert not computed and not session.results.final
+    assert np.mean(shown_classes(user, xz) != truth[:, 24]) < 0.08
+    assert np.mean(session.results.latest.segmentation.mask != truth[6]) < 0.08
+    QTest.mouseRelease(user.window.windowHandle(), LEFT, NO_KEYS, place(user, xz, (10, 55)))
+    user.wait()
+    fresh = Workbench().final(session.project, session.entry, 6)
+    np.testing.assert_array_equal(session.results.final.segmentation.mask, fresh.mask)
