@@ -57,13 +57,13 @@ class Segmenter:
         return self._result(self._task(strokes, settings))
 
     def objects(self, strokes: Strokes | ArrayLike, of: int, settings: Settings = DEFAULTS) -> Array:
-        """Return the (H, W) numbers of one class's objects, with 0 between them. Touching ones come apart."""
+        """Return the numbers of one class's objects, with 0 between them. Touching ones come apart."""
         from treebrush.algorithms.objects.painted import painted_objects  # most callers never need its imports
 
-        if self._is_volume:
-            raise InputError("A volume's objects are found from its mask: pass that to `measure`.")
-        result, image = self.segment(strokes, settings), self._source.read(self._source.grid, 0)
-        return painted_objects(of, result.mask, result.posteriors, self._latest[0].read(), image, deep=self._deep)
+        result, source, planes = self.segment(strokes, settings), self._source, range(self._source.planes)
+        image = np.stack([source.read(source.grid, at) for at in planes]).reshape(*result.mask.shape, -1)
+        labels = np.stack([self._latest[at].read() for at in planes]).reshape(result.mask.shape)
+        return painted_objects(of, result.mask, result.posteriors, labels, image, source.spacing, self._deep)
 
     def fit(self, strokes: Strokes | ArrayLike, settings: Settings = DEFAULTS) -> Model:
         """Return the model that these strokes train, for any segmenter's `predict`."""

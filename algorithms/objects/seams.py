@@ -11,7 +11,7 @@ from treebrush.algorithms.data.arrays import Array, Flags
 
 SAMPLES = 40_000
 AGREEMENT = 0.7  # with the mask, below which intensity says too little about the class, as for a texture
-BLUR, REACH = 0.1, 1.0  # in radii of the painted objects
+BLUR, REACH = 0.1, 0.6  # in radii of the painted objects
 LEAST_BLUR = 0.7  # pixels
 WIDE_WINDOW = 80  # pixels, beyond which filters whose time does not grow with it are the faster
 FADED = 0.4  # of the highest contrast within reach

@@ -31,7 +31,8 @@ DEPTH = 0.15  # and than that side by this many radii of the painted objects, or
 OUTLINED = 0.4  # the least free outline, as a share of the area over the radius; a disc has 2
 # As shares of a round object of the painted size:
 HOLE = 0.02  # a smaller hole in the core is noise
-SMALL = 0.1  # no smaller piece is cut off, and a smaller object must be mostly certain
+SMALL = 0.1  # no smaller piece is cut off, and a smaller object is debris, unless it is round and mostly core
+ROUND, ROUND_LONGEST, CORED, LEAST_PIXELS = 0.97, 2, 0.5, 9
 # A piece is compact if it fills this much, for each axis, of the ellipse with its second moments, and is not too long.
 FILLED, LONGEST = 0.96, 5
 COMPACT_CLASS, COMPACT_CLUMP, FEW_PIECES = 0.55, 0.25, 3  # the least share of the area that lies in compact pieces
@@ -94,15 +95,18 @@ class _Parting:
         numbers, compact, count = clumps.copy(), 0.0, int(clumps.max())
         for box, own in _blocks(clumps):
             check_cancelled()
-            core = certain = own if certainty is None else own & (certainty[box] >= CERTAIN)
+            core = own if certainty is None else own & (certainty[box] >= CERTAIN)
             if self.contrast and image is not None:
-                core = certain & self.contrast.unfaded(image[box], scale)
+                core = core & self.contrast.unfaded(image[box], scale)
             core = _filled(core, HOLE * self.size) & own
             pieces = spread(_cut(core, scale, radius, max(small, self.min_pixels)), own)
-            runs = Runs.of(pieces, own, certain)
-            found, area = _judged(runs, runs.pick(pieces), runs.pick(clumps[box]) * runs.pick(own), scale, self.packed)
-            sizes, doubtful = np.bincount(found, runs.lengths), np.bincount(found, runs.lengths * ~runs.pick(certain))
-            named = np.where(((sizes < small) & (2 * doubtful > sizes))[found], DEBRIS, found + count)
+            runs = Runs.of(pieces, own, core)
+            found, area, rounded = _judged(
+                runs, runs.pick(pieces), runs.pick(clumps[box]) * runs.pick(own), scale, self.packed
+            )
+            sizes, solid = np.bincount(found, runs.lengths), np.bincount(found, runs.lengths * runs.pick(core))
+            believed = (sizes >= small) | ((solid > CORED * sizes) & (sizes >= min(small, LEAST_PIXELS)))
+            named = np.where(believed[found] & (rounded | (sizes >= small)[found]), found + count, DEBRIS)
             np.copyto(numbers[box], runs.paint(named.astype(np.int32)), where=own)
             compact, count = compact + area * (_bulging(core, scale, radius) >= BULGING), count + len(sizes)
         return numbers, compact / max(1, int(np.count_nonzero(clumps)))
@@ -154,12 +158,22 @@ def _cut(core: Flags, scale: Array, radius: float, least_pixels: float) -> Array
     """Return the core's pieces. Crumbs get no number, and so join the piece beside them."""
     if core.all() or not core.any():
         return core.astype(np.int32)
-    hills, depth = Basins.of(core, scale), max(float(scale[-2:].max()), DEPTH * radius)
-    owners = _joined(hills.first, hills.second, hills.necks, hills.radii, hills.sizes, depth, float(least_pixels))
-    # Where three objects meet without a gap, the middle is a hill too, but one with next to no outline of its own.
-    rims = np.bincount(owners[hills.image[core & ~_eroded(core)]], minlength=len(owners))
-    kept = (hills.sizes >= least_pixels) & (rims * hills.radii / scale.min() > OUTLINED * hills.sizes)
-    return (owners * kept[owners]).astype(np.int32)[hills.image]
+    hills, pixel = Basins.of(core, scale), float(scale[-2:].max())
+    rim = hills.image[core & ~_eroded(core)]
+
+    def join(passes: Flags, neck: float, depth: float, least: float) -> tuple[Array, Array, Flags]:
+        """Return each hill's piece, that piece's size, and whether it has an outline of its own."""
+        sizes, chosen = hills.sizes.copy(), (hills.first[passes], hills.second[passes], hills.necks[passes])
+        owners = _joined(*chosen, hills.radii, sizes, neck, depth, least)
+        outlined = np.bincount(owners[rim], minlength=len(owners)) * hills.radii / scale.min() > OUTLINED * sizes
+        return owners, sizes[owners], outlined[owners]
+
+    # Where three objects meet without a gap, the middle is a hill too, but has next to no outline. It joins nothing.
+    _, sizes, outlined = join(np.ones(len(hills.necks), bool), 1.0, pixel / 2, 0.0)
+    middle = ~outlined & (sizes >= least_pixels)
+    passes = ~(middle[hills.first] | middle[hills.second])
+    owners, sizes, outlined = join(passes, NECK, max(pixel, DEPTH * radius), float(least_pixels))
+    return (owners * (outlined & (sizes >= least_pixels))).astype(np.int32)[hills.image]
 
 
 def _eroded(flags: Flags) -> Flags:
@@ -189,8 +203,8 @@ def _ellipse_fits(runs: Runs, numbers: Array, scale: Array) -> tuple[Array, Arra
     return pixels, (pixels / ellipses) ** (1 / len(scale)), axes[:, -1] / axes[:, 0]
 
 
-def _judged(runs: Runs, pieces: Array, clumps: Array, scale: Array, packed: bool) -> tuple[Array, float]:
-    """Return each run's object, from 1, and the area in compact pieces. A clump of many others is left whole."""
+def _judged(runs: Runs, pieces: Array, clumps: Array, scale: Array, packed: bool) -> tuple[Array, float, Flags]:
+    """Return each run's object, the area in compact pieces, and the runs of round ones. A ragged clump stays whole."""
     named = np.where(pieces > 0, pieces + clumps.max(), clumps)  # a clump without a core is a piece of its own
     numbers = np.unique(np.append(0, named), return_inverse=True)[1][1:]
     pixels, fills, lengths = _ellipse_fits(runs, numbers, scale)
@@ -199,11 +213,14 @@ def _judged(runs: Runs, pieces: Array, clumps: Array, scale: Array, packed: bool
     clump_of[numbers] = clumps
     count, good, area = (np.bincount(clump_of[1:], weights) for weights in (None, compact, pixels))
     whole = (count > FEW_PIECES) & (good < COMPACT_CLUMP * area) & (not packed)
-    return np.where(whole[clumps], len(pixels) + clumps, numbers), float(compact.sum())
+    rounded = np.append(False, (fills > ROUND) & (lengths < ROUND_LONGEST))[numbers]
+    return np.where(whole[clumps], len(pixels) + clumps, numbers), float(compact.sum()), rounded
 
 
 @kernel
-def _joined(first: Array, second: Array, necks: Array, radii: Array, sizes: Array, depth: float, least: float) -> Array:
+def _joined(
+    first: Array, second: Array, necks: Array, radii: Array, sizes: Array, neck: float, depth: float, least: float
+) -> Array:
     """Each hill's piece, named by its highest hill, whose size becomes the piece's. Passes come widest first."""
     owners = np.arange(len(radii))
     for by_size in (False, True):
@@ -211,7 +228,7 @@ def _joined(first: Array, second: Array, necks: Array, radii: Array, sizes: Arra
             a, b = find_root(owners, first[k]), find_root(owners, second[k])
             if radii[a] < radii[b]:
                 a, b = b, a
-            wide = necks[k] >= min(NECK * radii[b], radii[b] - depth)
+            wide = necks[k] >= min(neck * radii[b], radii[b] - depth)
             if a != b and (min(sizes[a], sizes[b]) < least if by_size else wide):
                 owners[b] = a
                 sizes[a] += sizes[b]

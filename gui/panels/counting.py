@@ -14,7 +14,7 @@ from treebrush.project.project import Project
 AUTOMATIC = -1
 STEPS = {
     "Count": "This class forms objects. Otherwise it has only an area",
-    "Apart": "Touching objects come apart, and doubtful specks do not count. Cracks and networks stay whole",
+    "Apart": "Touching objects come apart, and ragged or doubtful specks do not count. Cracks and networks stay whole",
     "Grow": "The objects grow over the background until they meet, as grains and cells inside membranes do",
     "One": "Only the largest object counts",
 }

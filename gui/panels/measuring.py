@@ -127,6 +127,9 @@ class MeasurePanel(LivePanel):
             report, entry = findings.analysis.report, self.session.entry
             words = [f"Diameters in {report.unit}; n = {len(self.table.objects.rows):,}"]
             words += ["in 3-D"] * (report.dimensions == 3) + ["in the region"] * bool(entry and entry.measured)
+            whole = report.classes.pixels[report.classes.objects > 0].sum()
+            if (rest := whole - report.objects.pixels.sum()) > 0:  # specks, and what was deleted or is on the border
+                words.append(f"{rest:,} px in no object")
             self.caption.setText(", ".join(words) if self.live.current else "Updating…")
 
     def show_findings(self, findings: Findings | None) -> None:

@@ -53,7 +53,7 @@ def methods(
         f"{_joined(list(map(names, clean_up.fill)))} were filled.": clean_up.fill,
         f"Touching objects of {_joined(list(map(names, clean_up.split)))} were split.": clean_up.split,
         f"Touching objects of {_joined(apart)} were parted at necks and seams, where that gave compact pieces, and "
-        "small doubtful ones were not counted.": apart,
+        "small ragged or doubtful ones were not counted.": apart,
         f"Objects of {_joined(list(map(names, clean_up.grow)))} were grown until they met"
         f"{f', by up to {clean_up.max_growth:,} pixels' if clean_up.max_growth else ''}.": clean_up.grow,
         f"Only the largest object of {_joined(list(map(names, clean_up.largest)))} was counted.": clean_up.largest,

@@ -77,9 +77,9 @@ def test_grains_that_are_to_grow_are_cut_through_the_gaps_in_their_boundaries():
     assert len(np.unique(find_objects(mask, APART, Clues(), CleanUp(grow=(2,))))) - 1 == 9
 
 
-def test_a_small_object_counts_unless_the_classifier_doubts_it():
+def test_a_small_object_counts_unless_it_is_doubtful_or_ragged():
     inside, certainty = CLUMP > 0, np.full(CLUMP.shape, 255, np.uint8)
-    inside[70:73, 10:13] = inside[70:73, 30:33] = True
+    inside[70:73, 10:13] = inside[70:73, 30:33] = inside[70, 45:57] = True
     certainty[70:73, 30:33] = 140
     found = objects(inside, certainty=certainty)
     assert found.max() == 5 and found[71, 11] and not found[71, 31]
@@ -148,6 +148,14 @@ def test_an_edit_on_one_slice_holds_for_the_whole_object():
 def test_given_objects_keep_their_outlines_and_take_in_what_is_added_to_them():
     given = balls((80, 120), [(25, 25), (25, 47), (45, 36)], 12)
     assert agreement(objects(CLUMP > 0, WHOLE, given=given), CLUMP) > 0.95
+
+
+def test_a_segmenter_parts_balls_in_a_volume():
+    truth = balls((14, 40, 64), [(7, 20, 21), (7, 20, 42)], 12, (2, 1, 1))
+    image = 60 + 100 * (truth > 0) + np.random.default_rng(2).normal(0, 6, truth.shape)
+    strokes = np.zeros(truth.shape, np.uint8)
+    strokes[7, 3], strokes[7, :, 3], strokes[7, 12:28, 21] = 1, 1, 2
+    assert agreement(Segmenter(image, spacing=2).objects(strokes, of=2), truth) > 0.7
 
 
 def test_a_segmenter_gives_one_class_s_objects():
