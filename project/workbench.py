@@ -132,8 +132,8 @@ class Workbench:
         known = LabelledSlice(self.source(project, truth[0]), *truth[1:]) if truth else None
         return tuning_steps(self._driver, self._images.slices(project), plan, known)
 
-    def model(self, project: Project) -> SavedModel:
-        """What a batch needs, with the project's settings as they are."""
+    def model(self, project: Project, objects: bool = True) -> SavedModel:
+        """What a batch needs, with the project's settings as they are. Without `objects`, only for masks."""
         if len(project.painted) == 1:
             raise InputError("Only one class is painted, which would cover everything. Paint at least two.")
         slices, standard = self._images.slices(project), self._images.standard(project)
@@ -150,9 +150,9 @@ class Workbench:
             tuple(map(Exclusion.of, standard.exclusions.values())),
             project.clean_up,
             "asked" if standard.exposure else "off",
-            Analyser(Masks(self)).saved_sorter(project),
+            Analyser(Masks(self)).saved_sorter(project) if objects else None,
             exclusions_chosen=True,
-            counting=Analyser(Masks(self)).counting(project),
+            counting=Analyser(Masks(self)).counting(project) if objects else project.counting,
             measures=project.measures,
         )
 

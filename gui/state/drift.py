@@ -1,7 +1,6 @@
 """Watches whether strokes on one image have changed the others much."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
@@ -69,12 +68,8 @@ def _new_drift() -> "Drift":
 
 
 def _compare(get_drift: Callable[[], "Drift"], worker: Worker, request: Request) -> dict[str, float]:
-    project = request.project
-    plain = replace(
-        project, images=tuple(replace(each, examples=()) if each.examples else each for each in project.images)
-    )
     try:
-        model = worker.call(lambda workbench: workbench.model(plain), interruptible=True)
+        model = worker.call(lambda workbench: workbench.model(request.project, objects=False), interruptible=True)
     except InputError:
         return {}
     return get_drift().changed(model, _watched(request), request.entry.id)
