@@ -79,14 +79,12 @@ def methods(
 
 
 def _settings_used(saved: SavedModel) -> list[tuple[str, str]]:
-    """A setting that was left to the program shows what the model chose."""
-    rows = []
-    for name, value in saved.settings.to_dict().items():
-        chosen = getattr(saved.model, name, None)
-        unset = UNSET.get(name, "automatic" if chosen is None else f"{_text(chosen)} (automatic)")
-        if saved.settings.deep or not name.startswith("deep_"):
-            rows.append((name, unset if value is None else _text(value)))
-    return rows
+    """What was left to the program shows what it chose. The experts' weights take in the settings that share them."""
+    model, settings = saved.model, saved.settings
+    weights = [f"{name} {_text(weight)}" for name, weight in model.weights(settings).items()]
+    used = settings.to_dict() | {"expert_weights": weights, "scale": model.normaliser.scale}
+    shown = (name for name in used if name not in ("blend", "deep_share"))
+    return [(name, UNSET.get(name, "automatic") if used[name] is None else _text(used[name])) for name in shown]
 
 
 def _text(value: object) -> str:
