@@ -5,6 +5,7 @@ import PIL.Image
 from driving import two_halves
 
 from treebrush.gui.actions.changes import ChangesLayer
+from treebrush.gui.actions.contradictions import ContradictionLayer
 from treebrush.gui.actions.opening import open_paths
 from treebrush.gui.panels.images import add_paths
 
@@ -32,7 +33,7 @@ def test_an_accepted_area_stays_until_it_is_released(user):
     user.key("B")
     user.drag((40, 5), (40, 60))
     user.wait()
-    assert "Ctrl+Shift+Y releases" in told[-1]
+    assert "Ctrl+Shift+Y releases" in " ".join(told)
     assert user.session.strokes.read()[40, [10, 50]].tolist() == [2, 0]
     assert np.array_equal(exported(user)[area], before[area])
 
@@ -83,6 +84,23 @@ def test_a_stroke_shows_what_it_changed_here_and_on_other_images(user):
     session.show_image(second.id)
     user.wait()
     assert not session.drift.shares and layer.flash is None
+
+
+def test_a_stroke_that_contradicts_the_others_is_pointed_out_until_it_goes(user):
+    user.open_painted()
+    layer, told = user.window.findChild(ContradictionLayer), []
+    user.session.message.connect(told.append)
+    assert not layer.found
+    user.drag((88, 8))
+    user.wait()
+    (found,) = layer.found
+    assert found.region.top <= 88 < found.region.bottom and found.region.left <= 8 < found.region.right
+    assert told == ["A stroke of Class 2 looks like Class 1. Press Shift+J to see it"]
+    user.key("Shift+J")
+    assert "Erase it" in told[-1]
+    user.key("Ctrl+Z")
+    user.wait()
+    assert not layer.found
 
 
 def test_a_project_of_the_first_release_says_that_its_masks_differ(user):

@@ -173,3 +173,8 @@ def test_no_panel_scrolls_sideways_with_a_large_font(user):
 
 def test_the_colour_dialog_offers_the_classes_colours(user):
     assert tuple(QColorDialog.standardColor(place).name() for place in range(len(LISTED))) == LISTED
+
+
+def test_no_two_actions_share_a_key(user):
+    keys = [key.toString() for action in user.window.menus.actions.values() for key in action.shortcuts()]
+    assert sorted(keys) == sorted(set(keys))
