@@ -1,8 +1,9 @@
 """Lets SAM outline a class's objects. Our own result says where to ask, and which of its outlines to believe."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -16,21 +17,22 @@ from treebrush.algorithms.objects.splitting import edge_distances
 from treebrush.algorithms.objects.spreading import spread
 
 LEAST_TILE, TILE, HALO = 800, 50, 5  # in pixels; in radii of the painted objects
-FURTHER_POINTS, LEAST_GAP = 48, 0.7  # in a tile, beside our own objects' middles; in radii between them
+FURTHER_POINTS, LEAST_GAP = 48, 0.35  # in a tile, beside our own objects' middles; in radii between them
 LARGEST, IN_CLASS, ON_OTHERS = (
     0.5,
     0.5,
     0.02,
 )  # an outline's share of its tile; of it in the class, and on others' strokes
-STROKE_HELD, PAINTED_WEIGHT = 0.7, 0.8  # the outlines that hold this much of a stroke say this much about the size
+STROKE_HELD, PAINTED_WEIGHT = 0.7, 0.5  # the outlines that hold this much of a stroke say this much about the size
+GOOD, PERCENTILE = 0.5, 25  # of the best quality round a stroke; of the strokes' sizes
 SMALLER, LARGER = (1.5, 0.25), (2.25, 0.5)  # the factor by which an area may differ for free, and the cost beyond
-LEAST_QUALITY, OVERLAP = 0.3, 0.25
+LEAST_QUALITY, OVERLAP = 0.2, 0.25
 OWN_COVERED, OWN_SIZE = (
     0.3,
     0.1,
 )  # our own object stays if less of it is outlined, and it has this much of the usual area
 FRINGE = 0.15  # radii by which an outline spreads over the class
-EXPLAINED = 0.5  # of the class; with less inside outlines, it is no class of objects but a crack or a network
+EXPLAINED = 0.15  # of the class; with less inside outlines, it is no class of objects but a crack or a network
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +64,7 @@ def proposed_objects(
     for done, tile in enumerate(tiles):
         if len(points := _points(own[tile.slices], inside[tile.slices], radius) + np.array([tile.top, tile.left])):
             seen = tile.within(own.shape, round(HALO * radius))
-            outliner = outliner_of(Region(seen.top, seen.left, seen.bottom, seen.right, max(1, side // sam.SIDE)))
+            outliner = outliner_of(replace(seen, step=max(1, min(seen.shape) // sam.SIDE)))
             for asked, point in enumerate(points + 0.5):
                 progress((done + asked / len(points)) / len(tiles))
                 proposals += _asked(outliner, point, inside, others)
@@ -143,13 +145,16 @@ def _solidity(flags: Flags) -> float:
 
 
 def _usual_area(proposals: list[_Proposal], painted: Flags, guess: float) -> float:
-    """The median of the best outline round each stroke, drawn a little towards the guess."""
+    """A low one among the smallest good outlines round each stroke, since a stroke may run through a clump."""
     strokes = ndimage.label(painted, np.ones((3, 3)))[0]
-    sizes, areas = np.bincount(strokes.ravel()), dict[int, int]()
-    for each in sorted(proposals, key=lambda each: each.quality):
+    sizes, around = np.bincount(strokes.ravel()), defaultdict[int, list[_Proposal]](list)
+    for each in proposals:
         held, counts = np.unique(strokes[each.box][each.inside], return_counts=True)
-        areas |= dict.fromkeys(held[(held > 0) & (counts > STROKE_HELD * sizes[held])].tolist(), each.area)
-    return float(np.median([*areas.values()] or guess) ** PAINTED_WEIGHT * guess ** (1 - PAINTED_WEIGHT))
+        for stroke in held[(held > 0) & (counts > STROKE_HELD * sizes[held])].tolist():
+            around[stroke].append(each)
+    bars = ((group, GOOD * max(each.quality for each in group)) for group in around.values())
+    areas = [min(each.area for each in group if each.quality >= bar) for group, bar in bars]
+    return float(np.percentile(areas or guess, PERCENTILE) ** PAINTED_WEIGHT * guess ** (1 - PAINTED_WEIGHT))
 
 
 def _chosen(proposals: list[_Proposal], usual: float, shape: tuple[int, ...]) -> Array:
