@@ -24,20 +24,20 @@ from treebrush.algorithms.data.arrays import Array, Floats, Scalar
 from treebrush.algorithms.features.stack import FeatureStack
 
 USUAL_POSITION = 2.0  # the setting's automatic value
-GAIN = 5.4  # log-score for each unit of the setting
-REACH = 290.0  # pixels, at which a stroke's say has fallen to a quarter
+GAIN = 6.2  # log-score for each unit of the setting
+REACH = 320.0  # pixels, at which a stroke's say has fallen to a quarter
 COMPONENTS = 16
 COMPONENT_POINTS = 512
 ITERATIONS = 3
 LANDMARKS = 128
 MISTAKE_RANK = 8.0  # added to a sample's rank if the experts are wholly wrong on it
-SOFTNESS = 0.14  # of the experts' scores, so that a narrow win still leaves something to learn
+SOFTNESS = 0.18  # of the experts' scores, so that a narrow win still leaves something to learn
 SURE_LEAD = 10.0  # of a wrong class's log-score over the painted one's
 OVERTURN = 0.25  # for each unit beyond that
-NOISE = 0.0061
-NEAR_WEIGHT = 0.34
-NEAR_LOOKS = 0.2
-NEAR_PLACE = 79.0
+NOISE = 0.006
+NEAR_WEIGHT = 0.32
+NEAR_LOOKS = 0.17
+NEAR_PLACE = 100.0
 
 
 def appearance_of(learners: Sequence[Learner], teacher: Teacher) -> Metric:

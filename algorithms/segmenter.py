@@ -15,10 +15,11 @@ from treebrush.algorithms.data.segmentation import Segmentation, stacked
 from treebrush.algorithms.data.settings import DEFAULTS, Settings
 from treebrush.algorithms.data.source import ImageSource, LabelledSlice
 from treebrush.algorithms.data.strokes import Strokes
-from treebrush.algorithms.driver import Driver, Task
+from treebrush.algorithms.driver import Driver
 from treebrush.algorithms.features import weights
 from treebrush.algorithms.features.stack import FeatureStack
 from treebrush.algorithms.labels.truth import truth_classes
+from treebrush.algorithms.task import Task
 from treebrush.algorithms.tiles.windows import FeatureWindow
 from treebrush.algorithms.tuning.plan import DEFAULT_PLAN, Plan
 from treebrush.algorithms.tuning.tuner import TuningStep, tuning_steps
@@ -67,7 +68,10 @@ class Segmenter:
 
     def fit(self, strokes: Strokes | ArrayLike, settings: Settings = DEFAULTS) -> Model:
         """Return the model that these strokes train, for any segmenter's `predict`."""
-        return replace(self._driver.model(self._task(strokes, settings)), channels=self._source.channels)
+        task = self._task(strokes, settings)
+        return replace(
+            self._driver.model(task), reference=self._driver.inputs.reference(task), channels=self._source.channels
+        )
 
     def predict(self, model: Model, settings: Settings = DEFAULTS) -> Segmentation:
         """Segment the image with a model that was fitted on any image of the same channels and range."""
@@ -83,7 +87,7 @@ class Segmenter:
         """Return the first slice's features at its own size, for the chosen channels."""
         source = self._source
         task = Task([LabelledSlice(source, 0, Strokes(source.shape))], replace(self._own(settings), scale=1), source)
-        return self._driver.features(FeatureWindow(source, 0, source.grid), self._driver.normaliser(task))
+        return self._driver.inputs.features(FeatureWindow(source, 0, source.grid), self._driver.inputs.normaliser(task))
 
     def tune(self, strokes: Strokes | ArrayLike, plan: Plan = DEFAULT_PLAN, truth: ArrayLike | None = None) -> Settings:
         """Return the settings that do best on held-out strokes, or on `truth`, a mask with 0 where unknown."""
@@ -109,7 +113,7 @@ class Segmenter:
         if not self._is_volume:
             return self._driver.final(task)
         planes = range(self._source.planes)
-        if self._driver.tiling(task).side:
+        if self._driver.inputs.tiling(task).side:
             return stacked(self._driver.final(task, plane) for plane in planes)
         return stacked(self._driver.pieces(task, Region.whole(self._source.shape), planes))
 

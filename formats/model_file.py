@@ -2,14 +2,16 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 
+from treebrush.algorithms.classifier.adaptation import Reference
 from treebrush.algorithms.classifier.model import Expert, KernelClassifier, Model
+from treebrush.algorithms.classifier.novelty import NoveltyDetector
 from treebrush.algorithms.data.arrays import Array
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.data.settings import EXPERT_NAMES, Settings
@@ -20,7 +22,6 @@ from treebrush.algorithms.features.normalisation import Normaliser
 from treebrush.algorithms.objects.counting import PLAIN_COUNTING, Counting
 from treebrush.algorithms.objects.measures import DEFAULT_MEASURES, Measures
 from treebrush.algorithms.objects.options import NO_CLEAN_UP, CleanUp
-from treebrush.algorithms.quality.novelty import NoveltyDetector
 from treebrush.formats.atomic import PathLike, Protected, replacing
 from treebrush.formats.kinds import SavedSorter
 from treebrush.formats.legend import Legend
@@ -84,6 +85,12 @@ class SavedModel:
     def digest(self) -> str:
         """The SHA-256 of its file."""
         return hashlib.sha256(_packed(self)).hexdigest()
+
+    @property
+    def adapting(self) -> Model:
+        """The model with the reference to which unlike images are adapted. One that 0.1.0 trained has none."""
+        reference = Reference(self.novelty, self.exposure) if self.model.cell_contrast else None
+        return replace(self.model, reference=reference)
 
     def excluded(self, shape: tuple[int, int]) -> Strokes | None:
         return next((each.region for each in self.exclusions if each.shape == shape), None)

@@ -9,6 +9,7 @@ import numpy as np
 
 from treebrush.algorithms.classifier.metric import NONE, Metric
 from treebrush.algorithms.classifier.model import MOST_CLASSES, KernelClassifier
+from treebrush.algorithms.classifier.novelty import NoveltyDetector
 from treebrush.algorithms.classifier.regression import KernelRegression
 from treebrush.algorithms.compute.matrices import ROWS
 from treebrush.algorithms.data.arrays import Array
@@ -17,7 +18,6 @@ from treebrush.algorithms.data.strokes import HIGHEST_CLASS
 from treebrush.algorithms.features import catalogue, deep, dino
 from treebrush.algorithms.features.deep import DeepBasis
 from treebrush.algorithms.features.normalisation import MOST_COMPONENTS, Normaliser, Squeeze
-from treebrush.algorithms.quality.novelty import NoveltyDetector
 from treebrush.formats.reading import Damaged
 
 
@@ -85,13 +85,13 @@ class RegressionRecord:
     axes: Array
     landmarks: Array
     coefficients: Array
-    doubt: float
+    lead: float
 
     @classmethod
     def of(cls, classifier: KernelClassifier) -> "RegressionRecord":
         own = classifier.regression
         return cls(
-            classifier.on_cells, classifier.drops_rims, *own.metric.arrays, own.landmarks, own.coefficients, own.doubt
+            classifier.on_cells, classifier.drops_rims, *own.metric.arrays, own.landmarks, own.coefficients, own.lead
         )
 
     def classifier(self, normaliser: Normaliser, classes: int) -> KernelClassifier:
@@ -102,10 +102,10 @@ class RegressionRecord:
         require("experts", turned % ROWS == 0 and fits(self.axes, turned, inputs if turned else 0))
         require("experts", count and fits(self.landmarks, count, turned or inputs))
         require("experts", fits(self.coefficients, count + 1, classes))
-        require("experts", self.doubt >= 0 and not (self.on_cells and self.drops_rims))
+        require("experts", self.lead >= 0 and not (self.on_cells and self.drops_rims))
         floats = self.scales, self.offsets, self.axes, self.landmarks, self.coefficients
         *arrays, landmarks, coefficients = (each.astype(np.float32) for each in floats)
-        regression = KernelRegression(Metric(self.plus, self.minus, *arrays), landmarks, coefficients, self.doubt)
+        regression = KernelRegression(Metric(self.plus, self.minus, *arrays), landmarks, coefficients, self.lead)
         return KernelClassifier(regression, self.on_cells, self.drops_rims)
 
 

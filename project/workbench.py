@@ -4,17 +4,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+from treebrush.algorithms.classifier.novelty import STRANGE_SHARE
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.section import Section, SidePreview
 from treebrush.algorithms.data.segmentation import Segmentation
 from treebrush.algorithms.data.source import ImageSource, LabelledSlice
 from treebrush.algorithms.data.strokes import Strokes
-from treebrush.algorithms.driver import Driver, Task
-from treebrush.algorithms.features.brightness import Exposure
-from treebrush.algorithms.features.choice import DECIDING_SLICES
+from treebrush.algorithms.driver import Driver
 from treebrush.algorithms.quality.contradictions import Contradiction, contradictions
-from treebrush.algorithms.quality.novelty import STRANGE_SHARE, NoveltyDetector
+from treebrush.algorithms.task import Task
 from treebrush.algorithms.tiles.mosaic import snapshot
 from treebrush.algorithms.tiles.windows import TRAINING_SIDE, FeatureWindow
 from treebrush.algorithms.tuning.plan import Plan
@@ -48,10 +47,10 @@ class Workbench:
     def prepare(self, project: Project, entry: ImageEntry, plane: int = 0) -> None:
         """The once-per-image work, done ahead on the guess that this plane is painted next."""
         task = self._expected_task(project, entry, plane)
-        tiling = self._driver.tiling(task)
+        tiling = self._driver.inputs.tiling(task)
         if tiling.side is None:
-            self._driver.features(
-                FeatureWindow(tiling.source, plane, tiling.source.grid), self._driver.normaliser(task)
+            self._driver.inputs.features(
+                FeatureWindow(tiling.source, plane, tiling.source.grid), self._driver.inputs.normaliser(task)
             )
 
     def missing_features(
@@ -64,11 +63,11 @@ class Workbench:
         if not project.settings.deep:
             return []
         task = self._task(project, entry) if len(project.painted) > 1 else self._expected_task(project, entry, plane)
-        return self._driver.missing_tokens(task, plane, view)
+        return self._driver.inputs.missing_tokens(task, plane, view)
 
     def is_tiled(self, project: Project, entry: ImageEntry, sketched: Sequence[Section] = ()) -> bool:
         """Whether the image is too large to be processed whole, so that results cover only the view."""
-        return self._driver.tiling(self._task(project, entry, sketched=sketched)).side is not None
+        return self._driver.inputs.tiling(self._task(project, entry, sketched=sketched)).side is not None
 
     def preview(
         self,
@@ -104,7 +103,7 @@ class Workbench:
     ) -> Iterator[tuple[Segmentation, float]]:
         """`final`, with the share that is done. A large image fills in tile by tile, with 0 where it is not done."""
         task, excluded = self._task(project, entry, as_batch), self._excluded(project, entry)
-        tiling, visible = self._driver.tiling(task), view.within(task.source.shape)
+        tiling, visible = self._driver.inputs.tiling(task), view.within(task.source.shape)
         count = len(tiling.tiles(visible if visible.size else None))
         for done, result in enumerate(self._driver.results(task, plane, view), 1):
             yield blanked(result if done == count else snapshot(result), excluded), done / count
@@ -114,7 +113,7 @@ class Workbench:
     ) -> tuple[int, Iterator[tuple[Segmentation, int]]]:
         """For an export: how many pieces there are, and each tile's final result on each plane, with the plane."""
         task, excluded = self._task(project, entry, as_batch), self._excluded(project, entry)
-        tiles, planes = self._driver.tiling(task).tiles(), planes or range(task.source.planes)
+        tiles, planes = self._driver.inputs.tiling(task).tiles(), planes or range(task.source.planes)
         count = len(tiles) * len(planes)
         return count, (
             (blanked(piece, excluded), plane)
@@ -139,14 +138,14 @@ class Workbench:
         slices, standard = self._images.slices(project), self._images.standard(project)
         task = Task(slices, project.settings, slices[0].source)
         model, numbers = self._driver.model(task), list(project.painted)
-        first = slices[:DECIDING_SLICES]
+        reference = self._driver.inputs.reference(task)
         return SavedModel(
             model,
             replace(project.settings, position=None),
             Legend({n: project.names[n] for n in numbers}, {n: project.colours[n] for n in numbers}),
             standard.traits,
-            standard.exposure or Exposure.usual([Exposure.of(each.source, each.plane) for each in first]),
-            self._novelty(task),
+            standard.exposure or reference.exposure,
+            reference.novelty,
             tuple(map(Exclusion.of, standard.exclusions.values())),
             project.clean_up,
             "asked" if standard.exposure else "off",
@@ -158,17 +157,21 @@ class Workbench:
 
     def is_strange(self, project: Project, entry: ImageEntry, plane: int = 0) -> bool:
         """Whether the plane, or the middle of a large one, is unlike anything that is painted."""
-        task = self._task(project, entry)
-        tiling, normaliser = self._driver.tiling(task), self._driver.normaliser(task)
-        features = self._driver.features(FeatureWindow(tiling.source, plane, tiling.middle(TRAINING_SIDE)), normaliser)
-        return self._novelty(task).strangeness(features) >= STRANGE_SHARE
+        task, inputs = self._task(project, entry), self._driver.inputs
+        window = inputs.window(task, plane, inputs.tiling(task).middle(TRAINING_SIDE))
+        return (
+            inputs.reference(task).novelty.strangeness(inputs.features(window, inputs.normaliser(task)))
+            >= STRANGE_SHARE
+        )
 
     def contradictions(self, project: Project, entry: ImageEntry, plane: int = 0) -> list[Contradiction]:
         """Return the strokes on this slice that plainly look like another class, by all the other strokes."""
         task = self._task(project, entry)
-        model, source = self._driver.model(task), self._driver.tiling(task).source
+        model, source = self._driver.model(task), self._driver.inputs.tiling(task).source
         own = (
-            each for at, each in self._driver.training_sets(task).items() if (at.source, at.plane) == (source, plane)
+            each
+            for at, each in self._driver.inputs.training_sets(task).items()
+            if (at.source, at.plane) == (source, plane)
         )
         return [
             found.scaled(1 / source.zoom[0], 1 / source.zoom[1])
@@ -187,9 +190,6 @@ class Workbench:
     def source(self, project: Project, entry: ImageEntry) -> ImageSource:
         """The image as the model reads it."""
         return self._images.source(entry, self._images.standard(project))
-
-    def _novelty(self, task: Task) -> NoveltyDetector:
-        return NoveltyDetector.of(list(self._driver.training_sets(task).values()), self._driver.normaliser(task))
 
     def _expected_task(self, project: Project, entry: ImageEntry, plane: int) -> Task:
         """Return the task as it will be if this slice is painted next."""

@@ -16,7 +16,7 @@ SOURCES = [ROOT / "main.py", *(path for layer in LAYERS for path in (ROOT / laye
 ORDERS = {
     "": "resources < algorithms < formats < project < gui, cli < main",
     "algorithms": "data < compute < field, labels, matching < features < tiles, classifier, objects"
-    " < position, inference, sorting < pipeline < sections < driver < tuning < quality, segmenter"
+    " < position, inference, sorting < task, pipeline < sections < preparing < driver < tuning < quality, segmenter"
     " < clustering < studies",
     "formats": "* < images < strokes < masks < pictures < tables",
     "project": "study < project < images, storing < editing, results < workbench, batches < models < drift",

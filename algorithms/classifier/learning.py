@@ -17,9 +17,8 @@ from treebrush.algorithms.features.normalisation import Normaliser
 
 USUAL_DOUBT = 0.08  # the shortfall from certainty against which reliability is measured
 DENSITY_SAMPLES = 24  # of each class
-LEAST_DENSITY = 0.05
 LEAST_DOUBT = 0.01
-LEAST_WEIGHT = 0.08  # an expert with less would hardly count, and still cost a pass over the image
+LEAST_WEIGHT = 0.25  # an expert with less would hardly count, and still cost a pass over the image
 
 
 @dataclass(frozen=True)
@@ -66,9 +65,9 @@ class ExpertConfig:
     labelling_weight: float  # at full reliability, in making the pseudo-labels
     weight: float  # at full reliability, in the result
     self_training: SelfTraining | None = None
-    doubt: float = 0.0  # see `KernelRegression`
+    lead: float = 0.0  # see `KernelRegression`
     drops_rims: bool = False
-    rarity: float = 0.0  # see `_balanced`
+    least_density: float | None = None  # see `_balanced`
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,10 +86,10 @@ class Learner:
         painted = metric.points(teacher.context if config.on_cells else teacher.fine)
         around = [(each.context if config.on_cells else each.fine)[: teacher.points_each] for each in teacher.overviews]
         unlabelled, targets = metric.points(interleaved(around)), teacher.targets
-        landmarks = landmarks_of(painted, teacher, config.landmarks, 4)
-        weights = _balanced(painted, teacher, config.rarity)
+        landmarks = landmarks_of(painted, teacher, config.landmarks, 3)
+        weights = _balanced(painted, teacher, config.least_density)
         fitted = KernelRegression.fit(metric, landmarks, painted, targets, weights, config.penalty)
-        fitted = replace(fitted, coefficients=fitted.coefficients * np.float32(config.sharpness), doubt=config.doubt)
+        fitted = replace(fitted, coefficients=fitted.coefficients * np.float32(config.sharpness), lead=config.lead)
 
         posteriors = softmax_of(fitted.linear_scores(np.concatenate([painted, unlabelled])))
         on_strokes = teacher.class_means(posteriors[np.arange(len(painted)), teacher.labels])
@@ -127,15 +126,13 @@ class Learner:
         )
 
 
-def _balanced(points: Floats, teacher: Teacher, rarity: float) -> Array:
-    """Return the samples' weights, raised by this power where their class has few like them.
+def _balanced(points: Floats, teacher: Teacher, least_density: float | None) -> Array:
+    """Return the samples' weights, raised where few others are like them, if a `least_density` is given.
 
-    One dab on a new kind of object then counts beside much paint on the usual kind.
+    One dab on a new kind of object then counts beside much paint on the usual kinds.
     """
-    if not rarity:
+    if least_density is None:
         return teacher.weights
-    some = teacher.order < DENSITY_SAMPLES
-    same = teacher.labels[:, None] == teacher.labels[some]
-    densities = (similarities(points, points[some]) * same).sum(axis=1) / same.sum(axis=1)
-    weights = teacher.weights / np.maximum(densities, LEAST_DENSITY) ** rarity
+    densities = similarities(points, points[teacher.order < DENSITY_SAMPLES]).mean(axis=1) * teacher.classes
+    weights = teacher.weights / (densities + least_density)
     return weights / (np.bincount(teacher.labels, weights) * np.count_nonzero(teacher.order == 0))[teacher.labels]

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
+from treebrush.algorithms.classifier.adaptation import Reference
 from treebrush.algorithms.classifier.metric import Metric
 from treebrush.algorithms.classifier.regression import KernelRegression
 from treebrush.algorithms.classifier.rims import drop_rims
@@ -53,6 +54,7 @@ class Model:
     contrast: float  # the training images' mean edge strength between pixels
     cell_contrast: float | None  # the same between cells; None for a model whose field runs on the pixels alone
     appearance: Metric | None = None  # how alike two cells look; only position needs it, so it is not saved
+    reference: Reference | None = None  # of a finished model, to which unlike images are adapted
     channels: int = 0  # of the image that `Segmenter.fit` was given; a saved model has its traits for that
 
     def weights(self, settings: Settings) -> dict[str, float]:

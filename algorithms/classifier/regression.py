@@ -13,7 +13,6 @@ from treebrush.algorithms.compute.kernels import kernel
 from treebrush.algorithms.compute.matrices import (
     COLUMNS,
     ROWS,
-    bound,
     multiply,
     product,
     solved,
@@ -21,7 +20,7 @@ from treebrush.algorithms.compute.matrices import (
     zero_padded,
 )
 from treebrush.algorithms.compute.padded import MARGIN, PaddedArray
-from treebrush.algorithms.compute.simd import LANES, load, prefetch, store
+from treebrush.algorithms.compute.simd import LANES, load, maximum, prefetch, splat, store
 from treebrush.algorithms.compute.threads import parallel_map
 from treebrush.algorithms.data.arrays import Array, Floats, Scalar
 
@@ -38,7 +37,7 @@ class KernelRegression:
     metric: Metric
     landmarks: Floats  # (landmarks, inputs), as points of the metric
     coefficients: Floats  # (landmarks + 1, classes); the last row holds the biases
-    doubt: float = 0.0  # if set, the scores become log(softmax(scores) + doubt), so that none is overwhelming
+    lead: float = 0.0  # if set, no class scores further below the best than this, so that none is vetoed
 
     @classmethod
     def fit(
@@ -55,7 +54,7 @@ class KernelRegression:
         return cls(metric, landmarks, solved(normal, gram[count + 1 :, : count + 1].T.copy()).astype(np.float32))
 
     def linear_scores(self, points: Floats) -> Floats:
-        """Return the (n, classes) scores of points of the metric, before `doubt` bounds them."""
+        """Return the (n, classes) scores of points of the metric, before `lead` bounds them."""
         alike = similarities(points, self.landmarks)
         return product(self.coefficients[:-1].T, alike.T).T + self.coefficients[-1]
 
@@ -69,7 +68,7 @@ class KernelRegression:
         coefficients = np.zeros((self.coefficients.shape[1], len(landmarks) + 1), np.float32)
         coefficients[:, : len(self.landmarks)], coefficients[:, -1] = self.coefficients[:-1].T, self.coefficients[-1]
         out = PaddedArray.empty(features.shape, len(coefficients))
-        arguments = landmarks, zero_padded(coefficients, ROWS), np.float32(self.doubt), out.data
+        arguments = landmarks, zero_padded(coefficients, ROWS), np.float32(self.lead), out.data
         metric, cost = self.metric.arrays, 1 + landmarks.size // USUAL_WORK
         parallel_map(lambda band: _score(features.data, metric, *arguments, *band), out.bands(cost))
         return out
@@ -104,7 +103,7 @@ def expanded(landmarks: Floats) -> Floats:
 @kernel
 def _score(
     features: Array, metric: MetricArrays, landmarks: Floats,
-    coefficients: Floats, doubt: Scalar, out: Floats, top: int, bottom: int,
+    coefficients: Floats, lead: Scalar, out: Floats, top: int, bottom: int,
 ) -> None:  # fmt: skip
     _, classes, pitch = out.shape
     points, alike = (
@@ -119,8 +118,9 @@ def _score(
             multiply(landmarks, points, 1.0, True, without_bias)
             multiply(coefficients, alike, -np.inf, False, scores)
             for lane in range(0, COLUMNS, LANES):
-                if doubt:
-                    bound(scores, lane, COLUMNS, classes, doubt)
+                least = splat(-np.inf)
+                for k in range(classes if lead else 0):
+                    least = maximum(least, load(scores, k * COLUMNS + lane) - lead)
                 for k in range(classes):
                     prefetch(out, ((y + 1) * classes + k) * pitch + x + lane)
-                    store(out, (y * classes + k) * pitch + x + lane, load(scores, k * COLUMNS + lane))
+                    store(out, (y * classes + k) * pitch + x + lane, maximum(load(scores, k * COLUMNS + lane), least))

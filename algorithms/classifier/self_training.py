@@ -17,16 +17,16 @@ from treebrush.algorithms.data.settings import Settings
 from treebrush.algorithms.field.combination import combine
 
 # Faint evidence and strong smoothing make the field an edge-aware average, which is then sharpened.
-FIELD = Settings(smoothing=9.1, edge_sensitivity=20, evidence=0.017, repetitions=2)
-SHARPNESS = 30.0
+FIELD = Settings(smoothing=8.4, edge_sensitivity=20, evidence=0.0095, repetitions=2)
+SHARPNESS = 34.0
 CONFIDENCE_POWER = 6.7  # a doubtful pseudo-label weighs far less
-BALANCE_POWER = 0.9  # and a rare class's a little more
+BALANCE_POWER = 0.6  # and a rare class's a little more
 LEAST_SHARE = 0.03
 
 # A class is a little likelier within a Gaussian around its strokes.
-SPREAD_WEIGHT = 0.16
-SPREAD_VARIANCES = 3.1  # times that of the strokes
-LEAST_SPREAD = 9.7  # pixels
+SPREAD_WEIGHT = 0.14
+SPREAD_VARIANCES = 3.6  # times that of the strokes
+LEAST_SPREAD = 14.0  # pixels
 SPREAD_DOUBT = 0.063
 
 

@@ -67,7 +67,7 @@ class StageCache:
         self._entries = {place: entry for place, entry in self._entries.items() if place[0] not in kinds}
 
     def _make_room(self, size: int) -> None:
-        if not size:
+        if not size or sum(entry.size for entry in self._entries.values()) + size <= self._budget:
             return
         newest = self._entries.keys() & self._newest.values()
         room = max(self._budget // 4, self._budget - size - sum(self._entries[place].size for place in newest))

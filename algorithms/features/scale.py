@@ -1,5 +1,7 @@
 """Chooses the working scale. An enlarged or oversampled image is shrunk until its pixels hold detail again."""
 
+from itertools import takewhile
+
 import numpy as np
 
 from treebrush.algorithms.data.region import Region
@@ -9,15 +11,15 @@ from treebrush.algorithms.features.normalisation import Normaliser
 FACTORS = 1, 2, 3, 4, 6
 # The mean size of second differences grows fourfold with twice the lag on a smooth image, twofold across sharp
 # edges, and not at all in noise. An image is smooth at a lag where it grows by more than this.
-SMOOTH = 2.2
-ENLARGED = 3.05  # at the first lag, beyond what the optics of a real image give
+SMOOTH = 2.4
+SMOOTH_AT_FIRST = 2.15  # rounding to whole numbers roughens even an enlarged image between neighbours
 LEAST_SIDE = 200  # pixels, after shrinking
 PROBE_SIDE = 192
 PROBES = 3  # along each side
 
 
 def working_scale(source: ImageSource, plane: int, normaliser: Normaliser) -> float:
-    """Return 1 / n for the least whole n at which the slice is not smooth."""
+    """Return 1 / n for the greatest lag n up to which the slice is smooth. Shrinking too little does the less harm."""
     height, width = source.shape
     factors = [factor for factor in FACTORS if factor == 1 or min(height, width) >= factor * LEAST_SIDE]
     if len(factors) == 1:
@@ -31,6 +33,7 @@ def working_scale(source: ImageSource, plane: int, normaliser: Normaliser) -> fl
     def bending(lag: int) -> float:
         return float(np.abs(lines[:, 2 * lag :] - 2 * lines[:, lag:-lag] + lines[:, : -2 * lag]).mean())
 
-    if bending(2) <= ENLARGED * bending(1):
-        return 1.0
-    return 1 / next((factor for factor in factors[1:] if bending(2 * factor) <= SMOOTH * bending(factor)), factors[-1])
+    def is_smooth(lag: int) -> bool:
+        return bending(2 * lag) > (SMOOTH if lag > 1 else SMOOTH_AT_FIRST) * bending(lag)
+
+    return 1 / max(takewhile(is_smooth, factors), default=1)

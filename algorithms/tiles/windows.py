@@ -7,12 +7,14 @@ from treebrush.algorithms.data.arrays import Array
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.source import ImageSource
 from treebrush.algorithms.data.strokes import TILE, Strokes, Tile
+from treebrush.algorithms.features.correction import NO_CORRECTION, Correction
 from treebrush.algorithms.features.normalisation import Normaliser
 from treebrush.algorithms.features.stack import FeatureStack
 from treebrush.algorithms.tiles.resampling import pixels_in
 from treebrush.algorithms.tiles.tiling import Tiling
 
 TRAINING_SIDE = 512  # a tiled image is learnt from in squares of this side, with one TILE around each
+PROBE_SIDE = 320
 
 
 @dataclass(frozen=True)
@@ -20,16 +22,24 @@ class FeatureWindow:
     source: ImageSource
     plane: int
     region: Region  # in the model's pixels
+    correction: Correction = NO_CORRECTION
 
     @property
     def corner(self) -> tuple[int, int]:
         return self.region.top, self.region.left
 
     def pixels(self) -> Array:
-        return pixels_in(self.source, self.region, self.plane)
+        read = self.region.within(self.source.grid.shape, self.correction.halo)
+        return self.correction(pixels_in(self.source, read, self.plane))[self.region.relative_to(read).slices]
 
     def features(self, normaliser: Normaliser) -> FeatureStack:
         return FeatureStack.of(self.pixels(), normaliser)
+
+
+def probe_of(source: ImageSource, plane: int, correction: Correction) -> FeatureWindow:
+    """Return the middle of a slice, which stands for all of it when a correction is chosen."""
+    y, x = (side // 2 for side in source.grid.shape)
+    return FeatureWindow(source, plane, Region(y, x, y, x).within(source.grid.shape, PROBE_SIDE // 2), correction)
 
 
 def painted_windows(tiling: Tiling, plane: int, strokes: Strokes) -> dict[FeatureWindow, Strokes]:

@@ -34,6 +34,18 @@ def curves(steps: Sequence["TuningStep"]) -> dict[str, Plot]:
     return {plot.name: plot for plot in plots}
 
 
+def verdict(steps: Sequence["TuningStep"], setting: str) -> str:
+    """Say in a few words which value of "smoothing" or "repetitions" was chosen, and why."""
+    scans = [step for step in steps if step.coordinate == setting]
+    if not scans:
+        return ""
+    value, scan = getattr(steps[-1].settings, setting), scans[-1]
+    if value != getattr(steps[0].settings, setting):
+        return f"chose {value:g}: {'fewer' if scan.on_truth else 'clearly fewer'} errors"
+    own = dict(zip(scan.values, scan.errors, strict=True)).get(value, scan.error)
+    return f"kept {value:g}: {'none is better' if own <= min(scan.errors) else 'no sure gain'}"
+
+
 def weight_bars(settings: Settings) -> Plot:
     weights = Series("Weight", [100 * weight for weight in settings.graph_weights])
     return Plot("weights", "The graphs' weights", "Graph", "Share (%)", settings.graph_names, [weights])

@@ -11,8 +11,9 @@ from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.data.region import size_text
 from treebrush.algorithms.data.settings import Settings
 from treebrush.algorithms.data.source import LabelledSlice
-from treebrush.algorithms.driver import Driver, Task
+from treebrush.algorithms.driver import Driver
 from treebrush.algorithms.position import Position
+from treebrush.algorithms.task import Task
 from treebrush.algorithms.tiles.windows import painted_windows
 from treebrush.algorithms.tuning.folds import FOLDS, folds
 from treebrush.algorithms.tuning.plan import Plan
@@ -92,18 +93,18 @@ def _stages(model: Model, plan: Plan, position: bool) -> list[Stage]:
 
 
 def _on_strokes(driver: Driver, task: Task, budget: int) -> Iterator[ValidationSet]:
-    windows, normaliser = driver.training_sets(task), driver.normaliser(task)
+    windows, normaliser = driver.inputs.training_sets(task), driver.inputs.normaliser(task)
     for fold in folds(list(windows.values())):
         window, remaining = list(windows)[fold.examined], fold.sets[fold.examined]
         model, region = pipeline.fit(fold.sets, normaliser, task.classes), region_around(remaining.strokes, budget)
-        features, pieces = driver.features(window, normaliser).part(region), fold.pieces[region.slices]
+        features, pieces = driver.inputs.features(window, normaliser).part(region), fold.pieces[region.slices]
         labelled = next(
             each
             for each in task.slices
             if (each.source.scaled(normaliser.scale), each.plane) == (window.source, window.plane)
         )
         accepted, corrected = (
-            driver.on_grid(window.source, window.plane, getattr(labelled, kind), kind).read(
+            driver.inputs.on_grid(window.source, window.plane, getattr(labelled, kind), kind).read(
                 region.placed(window.region)
             )
             for kind in ("accepted", "corrected")
@@ -118,11 +119,13 @@ def _on_strokes(driver: Driver, task: Task, budget: int) -> Iterator[ValidationS
 def _on_truth(driver: Driver, task: Task, truth: LabelledSlice, budget: int) -> Iterator[ValidationSet]:
     if not truth.strokes.tiles:
         return
-    model, tiling = driver.model(task), driver.tiling(task)
-    known = painted_windows(tiling, truth.plane, driver.on_grid(tiling.source, truth.plane, truth.strokes, "truth"))
+    model, tiling = driver.model(task), driver.inputs.tiling(task)
+    known = painted_windows(
+        tiling, truth.plane, driver.inputs.on_grid(tiling.source, truth.plane, truth.strokes, "truth")
+    )
     window = max(known, key=lambda each: (len(known[each].counts), sum(known[each].counts.values())))
-    region, painted = region_around(known[window], budget), driver.training_sets(task).get(window)
-    features, answers = driver.features(window, model.normaliser).part(region), known[window].read(region)
+    region, painted = region_around(known[window], budget), driver.inputs.training_sets(task).get(window)
+    features, answers = driver.inputs.features(window, model.normaliser).part(region), known[window].read(region)
     near = nearness(Position.fit(model, [painted] if painted else []), features, window.corner)
     answers = answers * (painted.strokes.read(region) == 0) if painted else answers
     yield ValidationSet.of(model, features, near, answers, np.zeros_like(answers), np.ones(answers.shape))

@@ -36,7 +36,7 @@ SCHEME_NAMES = {
     "scheme 1": "Each graph's q (scheme 1)",
     "scheme 2": "Each graph's q (scheme 2)",
 }
-ESTIMATE = "An estimate on strokes. The error on the whole image is usually higher."
+ESTIMATE = "This compares settings, and is not the image's error. For that, check the accuracy."
 ON_TRUTH = "A sample can miss whole mistakes: go by the true error. Other images may do worse."
 NOTHING_HELD_OUT = "Paint a second, separate stroke of a class, so that one can be held out."
 EXPORTED = ("step", "q", "repetition", "weights")
@@ -145,7 +145,9 @@ def describe(session: Session) -> tuple[str, str]:
     if not run.steps:
         return ("Tuning stopped", again) if tuning.held else ("The defaults are kept", NOTHING_HELD_OUT)
     first, last = run.steps[0], run.steps[-1]
-    name, remark = ("Error on a sample of the truth", ON_TRUTH) if last.on_truth else ("Held-out error", ESTIMATE)
+    name, remark = (
+        ("Error on a sample of the truth", ON_TRUTH) if last.on_truth else ("Wrong on held-out strokes", ESTIMATE)
+    )
     if not tuning.pending and project.settings != last.settings:
         return "The tuning is not in use", again
     if last.settings == first.settings:

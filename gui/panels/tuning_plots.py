@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 
 from treebrush.gui.requests import TuningRun
 from treebrush.gui.session import Session
-from treebrush.gui.widgets.controls import column, holder, label, row
+from treebrush.gui.widgets.controls import column, described, holder, label, row
 from treebrush.gui.widgets.graph_bars import GraphBars, graph_drawings
 
 if TYPE_CHECKING:
@@ -18,11 +18,11 @@ if TYPE_CHECKING:
 
 PLOT_HEIGHT = 80
 STEP_MILLISECONDS = 5
-# Each curve's title, the note beside it, and the setting that it scans.
+# Each curve's title, its tooltip, and the setting that it scans.
 TITLES = {
-    "step": ("Error by tuning step", "", ""),
-    "q": ("By smoothing", "", "smoothing"),
-    "repetition": ("By repetition", "dashed: no smoothing", "repetitions"),
+    "step": ("Error by tuning step", "The best settings so far, after each scan of one setting", ""),
+    "q": ("By smoothing", "A small gain on a few strokes is not enough to leave the default", "smoothing"),
+    "repetition": ("By repetition", "The dashed line is the error without any smoothing", "repetitions"),
 }
 
 
@@ -36,13 +36,14 @@ class TuningPlots(QWidget):
         self.bars = GraphBars()
         self.drawn: TuningRun | None = None  # whose steps the first curve shows
         self._notes = {name: label(role="muted") for name in TITLES}
+        self.verdicts = {name: label(role="muted") for name in TITLES}
         self._slots = {name: column(note) for name, note in self._notes.items()}
         layout = column(spacing=0)
-        for name, (title, note, _) in TITLES.items():
+        for name, (title, tip, _) in TITLES.items():
             self._notes[name].setAlignment(Qt.AlignmentFlag.AlignCenter)
             frame = holder(self._slots[name])
             frame.setFixedHeight(PLOT_HEIGHT)
-            layout.addLayout(row(label(title), None, label(note, "muted")))
+            layout.addLayout(row(described(label(title), title, tip), None, self.verdicts[name]))
             layout.addWidget(frame)
             layout.addSpacing(9)
         layout.addWidget(label("Weights of the graphs"))
@@ -68,8 +69,8 @@ class TuningPlots(QWidget):
             self._loader.submit(_load)
         self._refresh()
 
-    def _loaded(self, loaded: tuple[Any, Any]) -> None:
-        self.bars.drawings, self._curves_of = loaded
+    def _loaded(self, loaded: tuple[Any, Any, Any]) -> None:
+        self.bars.drawings, self._curves_of, self._verdict_on = loaded
         self._work = self._build()
         self._refresh()
 
@@ -112,6 +113,9 @@ class TuningPlots(QWidget):
             yield
             if plot := plots.get(name):
                 self.curves[name].show_plot(plot, getattr(settings, setting) if setting else steps[-1].number)
+            changed = bool(steps) and steps[-1].settings != steps[0].settings
+            overall = ("better settings found" if changed else "defaults kept") * bool(steps)
+            self.verdicts[name].setText(self._verdict_on(steps, setting) if setting else overall)
             locked = run and setting in run.plan.locked
             self._notes[name].setText("Set by you" if locked else "Not yet" if tuning.pending else "Not tuned")
             self._notes[name].setVisible(not plot)
@@ -119,8 +123,8 @@ class TuningPlots(QWidget):
             self.drawn = run
 
 
-def _load() -> tuple[Any, Any]:
-    from treebrush.algorithms.tuning.curves import curves
+def _load() -> tuple[Any, Any, Any]:
+    from treebrush.algorithms.tuning.curves import curves, verdict
 
     importlib.import_module("treebrush.gui.widgets.curve")
-    return graph_drawings(), curves
+    return graph_drawings(), curves, verdict

@@ -16,11 +16,13 @@ from treebrush.algorithms.data.errors import InputError, how_to_install
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.segmentation import Segmentation
 from treebrush.algorithms.data.source import ImageSource
-from treebrush.algorithms.driver import Driver, Task
+from treebrush.algorithms.driver import Driver
 from treebrush.algorithms.features.brightness import matched
 from treebrush.algorithms.features.stack import FeatureStack
 from treebrush.algorithms.objects.certainty import certainty_of
 from treebrush.algorithms.quality.doubt import uncertainty
+from treebrush.algorithms.task import Task
+from treebrush.algorithms.tiles.windows import FeatureWindow
 from treebrush.formats.image import Image
 from treebrush.formats.model_file import SavedModel
 from treebrush.project.images.conversion import Conversion, Outline
@@ -77,8 +79,9 @@ class Application:
         self.counts_caption = counts_caption(image, self.excluded)
         source = self.conversion.source(self.outline, image.read, self.excluded)
         self.source: ImageSource = matched(source, saved.exposure) if matches else source
-        self._task = Task((), saved.settings, self.source, model=saved.model)
-        self.tiling = Driver().tiling(self._task)
+        self._task = Task((), saved.settings, self.source, model=saved.adapting)
+        self._driver = Driver()  # it remembers each slice's correction from one tile to the next
+        self.tiling = self._driver.inputs.tiling(self._task)
         self.finish = Finish(self.saved.clean_up.scaled(1 / math.prod(source.zoom)))
         self.counting = saved.counting.scaled(1 / math.prod(source.zoom))
 
@@ -104,15 +107,20 @@ class Application:
     def __call__(self, tile: Region, planes: range) -> list[Piece]:
         source, strangeness, pieces = self.source, {}, []
 
-        def look(plane: int, features: FeatureStack) -> None:
-            strangeness[plane] = self.saved.novelty.strangeness(features)
+        causes: dict[int, tuple[str, ...]] = {}
 
-        for plane, found in zip(planes, Driver().pieces(self._task, tile, planes, keep=False, look=look), strict=True):
+        def look(window: FeatureWindow, features: FeatureStack) -> None:
+            strangeness[window.plane] = self.saved.novelty.strangeness(features)
+            causes[window.plane] = tuple(window.correction.causes)
+
+        for plane, found in zip(
+            planes, self._driver.pieces(self._task, tile, planes, keep=False, look=look), strict=True
+        ):
             result = blanked(found, self.excluded)
             posteriors = result.posteriors.copy() if self.options.posteriors else None
             mask, blank = np.ascontiguousarray(result.mask), _is_blank(source.read(tile, plane))
             doubts = _doubt(result), certainty_of(result.posteriors)
-            pieces.append(Piece(tile, plane, mask, posteriors, strangeness[plane], blank, *doubts))
+            pieces.append(Piece(tile, plane, mask, posteriors, strangeness[plane], blank, *doubts, causes[plane]))
         return pieces
 
     def pieces(self, cluster: Any = None) -> Iterator[Piece]:

@@ -8,12 +8,12 @@ from functools import cached_property
 
 import numpy as np
 
+from treebrush.algorithms.classifier.novelty import STRANGE_SHARE
 from treebrush.algorithms.data.arrays import Array, Flags, Labels
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.inference.accuracy import Accuracy
 from treebrush.algorithms.objects.measuring import ClassTable, Measurements
 from treebrush.algorithms.objects.runs import Runs
-from treebrush.algorithms.quality.novelty import STRANGE_SHARE
 from treebrush.formats.bands import true_colour_bands
 from treebrush.formats.ground import pixel_stretch
 from treebrush.formats.image import Image
@@ -39,6 +39,7 @@ class ResultCollector:
         self._legend, self._doubt, self._judged = legend, 0.0, 0
         self._application, self._image, self._label = application, image, label
         self._pixels, self._seen = image.planes * math.prod(image.shape), 0
+        self._differences: set[str] = set()
         self._strange, self._blank = np.zeros(image.planes), np.ones(image.planes, bool)  # for each plane
         dtype = np.min_scalar_type(max(legend.names))
         self._mask = np.zeros((image.planes, *image.shape), dtype) if self._pixels <= WHOLE_PIXELS else None
@@ -88,6 +89,7 @@ class ResultCollector:
 
     def _note(self, piece: Piece) -> None:
         self._seen += piece.region.size
+        self._differences.update(piece.differences if piece.strangeness >= STRANGE_SHARE else ())
         self._strange[piece.plane] += piece.strangeness * piece.region.size / math.prod(self._image.shape)
         self._blank[piece.plane] &= piece.blank
         self._doubt += piece.doubt * piece.region.size
@@ -113,11 +115,11 @@ class ResultCollector:
     def warnings(self) -> tuple[str, ...]:
         application, blank = self._application, self._blank
         strange = (self._strange >= STRANGE_SHARE) & ~blank
+        causes = " and ".join(sorted(self._differences)) or "something that was not painted"
         found = {
             f"Blank{self._where(blank)}.": blank.any(),
-            f"Unlike the training images{self._where(strange)} ({self._strange[strange].max(initial=0):.0%}).": (
-                strange.any()
-            ),
+            f"Unlike the training images{self._where(strange)} ({self._strange[strange].max(initial=0):.0%}). "
+            f"Likely cause: {causes}. Check it, and paint on it too.": (strange.any()),
             "Its touch-ups, accepted areas, object edits and regions are not used: they need the project's model.": (
                 self._ignores_work
             ),

@@ -31,6 +31,7 @@ class Piece:
     blank: bool = False  # whether the image has only one value here
     doubt: float = 0.0  # the mean uncertainty of its pixels
     certainty: Array | None = None
+    differences: tuple[str, ...] = ()  # from the training images, that a correction was made for
 
 
 @contextmanager

@@ -9,10 +9,11 @@ from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.settings import DEFAULTS, Settings
 from treebrush.algorithms.data.source import ImageSource, LabelledSlice
 from treebrush.algorithms.data.strokes import Strokes
-from treebrush.algorithms.driver import Driver, Task
+from treebrush.algorithms.driver import Driver
 from treebrush.algorithms.field import volume
 from treebrush.algorithms.field.edges import Edges
 from treebrush.algorithms.field.evidence import Evidence
+from treebrush.algorithms.task import Task
 
 
 @pytest.mark.parametrize("spacing", [1, 4])

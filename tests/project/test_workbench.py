@@ -8,7 +8,7 @@ from scenes import phases
 from scipy import ndimage
 from specimens import blobs, entry_for, photographed, project_of, scribbled, wrong
 
-from treebrush.algorithms import InputError, Segmenter, driver
+from treebrush.algorithms import InputError, Segmenter, preparing
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.tiles import tiling
@@ -78,12 +78,12 @@ def test_the_result_does_not_depend_on_what_was_asked_before(shelf):
 
 
 def test_a_stroke_among_a_thousand_images_opens_and_computes_nothing_again(shelf, monkeypatch):
-    painted = [shelf.drawn(seed, (48, 48)) for seed in range(driver.OVERVIEWS + 14)]
+    painted = [shelf.drawn(seed, (48, 48)) for seed in range(preparing.OVERVIEWS + 14)]
     project = project_of(*painted, *(entry_for(f"unseen-{number}") for number in range(1000)))
     workbench, entry = Workbench(shelf), painted[-1]
     assert wrong(workbench.final(project, entry).mask, blobs((48, 48), len(painted) - 1)) < 0.1
     shelf.opened.clear()
-    monkeypatch.setattr(driver.FeatureWindow, "features", lambda *_: pytest.fail("features were computed again"))
+    monkeypatch.setattr(preparing.FeatureWindow, "features", lambda *_: pytest.fail("features were computed again"))
     project = project.with_strokes(entry.id, 0, entry.strokes[0].edited(Region(0, 0, 2, 2), np.full((2, 2), 3)))
     assert workbench.final(project, project.image(entry.id)).mask[0, 0] == 3
     assert not shelf.opened

@@ -9,13 +9,13 @@ from treebrush.algorithms.features.catalogue import fine_features
 from treebrush.algorithms.features.normalisation import Normaliser
 
 INPUTS: Choice = {
-    "level": (0.81, -5.7, (0.0, 1.2, 2.4)),
+    "level": (0.86, -5.7, (0.0, 1.2, 2.4)),
 }
 
 
 @lru_cache(8)
 def inputs(normaliser: Normaliser) -> tuple[Input, ...]:
-    return chosen(INPUTS, fine_features(normaliser), normaliser, chroma=2.3)
+    return chosen(INPUTS, fine_features(normaliser), normaliser, chroma=1.4)
 
 
 CONFIG = ExpertConfig(
@@ -23,22 +23,15 @@ CONFIG = ExpertConfig(
     inputs=inputs,
     on_cells=False,
     scaling=Scaling(
-        nearby=0.0,
-        within=0.82,
-        overall=0.002,
-        length=0.66,
-        spread_power=0.8,
-        most_inputs=16,
-        cap=13.0,
-        shrinkage=0.0023,
+        nearby=0.0, within=1.5, overall=0.002, length=0.66, spread_power=0.7, most_inputs=16, cap=3.3, shrinkage=0.0017
     ),
-    landmarks=24,
-    penalty=0.014,
-    sharpness=7.3,
-    reliability=Reliability(bias=-1.2, worst=2.4, best=0.8, image=0.8, classes=1.2),
-    labelling_weight=2.9,
-    weight=3.4,
-    doubt=0.00028,
+    landmarks=16,
+    penalty=0.0078,
+    sharpness=7.0,
+    reliability=Reliability(bias=-0.9, worst=2.0, best=0.8, image=0.8, classes=1.5),
+    labelling_weight=1.6,
+    weight=3.8,
+    lead=9.2,
     drops_rims=True,
-    rarity=1.0,
+    least_density=0.32,
 )

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
-from scipy.special import softmax
 
 from treebrush.algorithms.classifier import regression
 from treebrush.algorithms.classifier.metric import NONE, Metric
@@ -56,4 +55,5 @@ def test_fit_and_scores_equal_least_squares_on_the_kernel(classes, turned):
     expected = (design @ np.linalg.lstsq(rows, wanted)[0]).reshape(7, 45, classes)
     features = PaddedArray.of(pixels, np.int16)
     assert_allclose(fitted.scores(features).pixels, expected, atol=1e-4)
-    assert_allclose(replace(fitted, doubt=0.1).scores(features).pixels, np.log(softmax(expected, 2) + 0.1), atol=1e-3)
+    bounded = np.maximum(expected, expected.max(axis=2, keepdims=True) - 0.02)
+    assert_allclose(replace(fitted, lead=0.02).scores(features).pixels, bounded, atol=1e-4)

@@ -8,6 +8,7 @@ from scipy import ndimage
 from treebrush.algorithms import InputError, Segmenter, Settings
 from treebrush.algorithms.classifier.training_set import Overview, TrainingSet
 from treebrush.algorithms.data.strokes import Strokes
+from treebrush.algorithms.tuning.curves import verdict
 from treebrush.algorithms.tuning.folds import folds
 from treebrush.algorithms.tuning.plan import Plan
 from treebrush.algorithms.tuning.schemes import SCHEMES
@@ -82,6 +83,15 @@ def test_what_the_user_set_stays_and_earlier_tuning_leaves_no_trace():
     assert plan.start == replace(Settings(), smoothing=1, edge_sensitivity=2)
     tuned = Segmenter(image).tune(strokes, plan, truth)
     assert (tuned.smoothing, tuned.edge_sensitivity) == (1, 2) and tuned != plan.start
+
+
+def test_each_curve_says_what_was_chosen():
+    image, strokes, truth = (each[:96] for each in faint_bands(4))
+    steps = list(Segmenter(image).tuning(strokes, Plan(Settings(smoothing=0.1), frozenset({"repetitions"})), truth))
+    assert verdict(steps, "smoothing") == f"chose {steps[-1].settings.smoothing:g}: fewer errors"
+    assert verdict(steps, "repetitions") == ""
+    image, strokes, _ = discs(1)
+    assert verdict(list(Segmenter(image).tuning(strokes)), "smoothing") == "kept 18: none is better"
 
 
 def test_a_truth_mask_of_another_size_is_refused():
