@@ -129,7 +129,7 @@ class MeasurePanel(LivePanel):
             words += ["in 3-D"] * (report.dimensions == 3) + ["in the region"] * bool(entry and entry.measured)
             whole = report.classes.pixels[report.classes.objects > 0].sum()
             if (rest := whole - report.objects.pixels.sum()) > 0:  # specks, and what was deleted or is on the border
-                words.append(f"{rest:,} px in no object")
+                words[-1] += f" ({rest:,} px left out)"
             self.caption.setText(", ".join(words) if self.live.current else "Updating…")
 
     def show_findings(self, findings: Findings | None) -> None:
