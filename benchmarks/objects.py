@@ -62,7 +62,7 @@ def after_a_stroke(clock: Clock, folder: Path) -> None:
 
 def tables(clock: Clock, shape: tuple[int, ...], radius: float, groups: tuple[str, ...] = ()) -> None:
     image, mask = nuclei(shape, radius)
-    counting, clues = Counting(1, radii=((2, 0.8 * radius),)), Clues(image[..., None], np.full(shape, 255, np.uint8))
+    counting, clues = Counting(1, radii=((2, 0.8 * radius),)), Clues(image[..., None], np.full(shape, 254, np.uint8))
     numbers = find_objects(mask, counting, clues)
     found = measure(mask, None, image, without_objects=[1], objects=numbers)
     jobs = {

@@ -6,7 +6,7 @@ import numpy as np
 
 from treebrush.algorithms.data.arrays import Array, Floats, Labels
 from treebrush.algorithms.data.errors import InputError
-from treebrush.algorithms.objects.certainty import certainty_of
+from treebrush.algorithms.objects.certainty import SURE, certainty_of
 from treebrush.algorithms.objects.counting import Counting
 from treebrush.algorithms.objects.finding import Clues, find_objects
 from treebrush.algorithms.objects.numbered import numbered
@@ -24,7 +24,7 @@ def painted_objects(
     """
     if not (isinstance(number, Integral) and number > 0 and (painted := strokes == number).any()):
         raise InputError(f"Class {number!r} is not painted, so it has no objects. Give a class that the strokes have.")
-    inside, certainty = mask == number, certainty_of(posteriors)
+    inside, certainty = mask == number, np.where(painted, np.uint8(SURE), certainty_of(posteriors))
     if not inside.any():
         return np.zeros(mask.shape, np.int32)
     studied = int(painted.sum(axis=(1, 2)).argmax()) if mask.ndim == 3 else slice(None)

@@ -16,6 +16,7 @@ from treebrush.algorithms.compute.kernels import kernel
 from treebrush.algorithms.compute.threads import check_cancelled
 from treebrush.algorithms.data.arrays import Array, Flags
 from treebrush.algorithms.objects import shapes
+from treebrush.algorithms.objects.certainty import SURE
 from treebrush.algorithms.objects.cleanup import clean
 from treebrush.algorithms.objects.numbered import DEBRIS
 from treebrush.algorithms.objects.options import CleanUp
@@ -100,13 +101,15 @@ class _Parting:
                 core = core & self.contrast.unfaded(image[box], scale)
             core = _filled(core, HOLE * self.size) & own
             pieces = spread(_cut(core, scale, radius, max(small, self.min_pixels)), own)
-            runs = Runs.of(pieces, own, core)
+            drawn = np.zeros_like(own) if certainty is None else certainty[box] == SURE
+            runs = Runs.of(pieces, own, core, drawn)
             found, area, rounded = _judged(
                 runs, runs.pick(pieces), runs.pick(clumps[box]) * runs.pick(own), scale, self.packed
             )
             sizes, solid = np.bincount(found, runs.lengths), np.bincount(found, runs.lengths * runs.pick(core))
-            believed = (sizes >= small) | ((solid > CORED * sizes) & (sizes >= min(small, LEAST_PIXELS)))
-            named = np.where(believed[found] & (rounded | (sizes >= small)[found]), found + count, DEBRIS)
+            believed = (sizes >= small) | (np.bincount(found, runs.pick(drawn)) > 0)
+            plausible = (solid > CORED * sizes) & (sizes >= LEAST_PIXELS)
+            named = np.where(believed[found] | (plausible[found] & rounded), found + count, DEBRIS)
             np.copyto(numbers[box], runs.paint(named.astype(np.int32)), where=own)
             compact, count = compact + area * (_bulging(core, scale, radius) >= BULGING), count + len(sizes)
         return numbers, compact / max(1, int(np.count_nonzero(clumps)))

@@ -82,7 +82,7 @@ class ResultCollector:
         if cleans and self._mask is not None:
             whole, finish = Region.whole(self._image.shape), self._application.finish
             masks = finished_stack(self._mask, finish, self._image)
-            self._certainty = finished_certainty(self._certainty, self._mask, masks, finish, 0)
+            self._certainty = finished_certainty(self._certainty, self._mask, masks)
             for plane, mask in enumerate(masks):
                 self._add(whole, plane, mask)
                 yield Piece(whole, plane, mask)

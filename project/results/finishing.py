@@ -59,15 +59,9 @@ def finished(mask: Labels, finish: Finish, plane: int = 0, region: Region | None
     return mask
 
 
-def finished_certainty(certainty: Array, raw: Labels, mask: Labels, finish: Finish, plane: int) -> Array:
+def finished_certainty(certainty: Array, raw: Labels, mask: Labels) -> Array:
     """Return the certainty of `mask`, which is `raw` finished. What was cleaned or touched up is beyond doubt."""
-    if mask is raw:
-        return certainty
-    certainty = np.where(mask == raw, certainty, np.uint8(SURE))
-    for at, layer in enumerate(certainty.reshape(-1, *mask.shape[-2:]), plane):
-        if at in finish.touch_ups:
-            layer[finish.touch_ups[at].read() > 0] = SURE
-    return certainty
+    return np.where(mask == raw, certainty, np.uint8(SURE))
 
 
 def block_of(image: Image, plane: int) -> range:

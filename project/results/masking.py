@@ -11,7 +11,7 @@ from treebrush.algorithms.compute.memo import Memo
 from treebrush.algorithms.data.arrays import Array, Labels
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.source import ImageSource
-from treebrush.algorithms.objects.certainty import certainty_of
+from treebrush.algorithms.objects.certainty import SURE, certainty_of
 from treebrush.algorithms.objects.counting import DEFAULT_COUNTING
 from treebrush.algorithms.objects.measures import DEFAULT_MEASURES
 from treebrush.algorithms.objects.options import NO_CLEAN_UP
@@ -139,7 +139,11 @@ class Masks:
             raw, certainty = whole.planes[part], whole.certainty[part]
         else:
             raw, certainty = self._plane(project, entry, planes.start)
-        return finished_certainty(certainty, raw, mask, self.finish(project, entry), planes.start)
+        certainty = finished_certainty(certainty, raw, mask)
+        for at, layer in zip(planes, certainty.reshape(-1, *mask.shape[-2:]), strict=True):
+            if at in entry.strokes:
+                layer[entry.strokes[at].read() > 0] = SURE
+        return certainty
 
     def raw(self, project: Project, entry: ImageEntry, plane: int, near: Region) -> tuple[Region, Labels, Array]:
         """The unfinished mask and the certainty of a plane, or on a large image of a region, and where they lie."""

@@ -78,11 +78,13 @@ def test_grains_that_are_to_grow_are_cut_through_the_gaps_in_their_boundaries():
 
 
 def test_a_small_object_counts_unless_it_is_doubtful_or_ragged():
-    inside, certainty = CLUMP > 0, np.full(CLUMP.shape, 255, np.uint8)
+    inside, certainty = CLUMP > 0, np.full(CLUMP.shape, 254, np.uint8)
     inside[70:73, 10:13] = inside[70:73, 30:33] = inside[70, 45:57] = True
     certainty[70:73, 30:33] = 140
     found = objects(inside, certainty=certainty)
     assert found.max() == 5 and found[71, 11] and not found[71, 31]
+    certainty[70, 50] = 255
+    assert objects(inside, certainty=certainty)[70, 56], "the user drew on it"
 
 
 def test_a_large_mask_gives_the_same_objects_block_by_block(monkeypatch):
