@@ -11,11 +11,13 @@ from treebrush.gui.widgets.slider import ValueSlider
 from treebrush.gui.window import Window
 
 RESET_TIP = "Put every slider that you moved back, and leave it to tuning again"
-GRAPH_SET_NAMES = {"lines": "Four line graphs", "trees": "Five spanning trees"}
+GRAPH_SET_NAMES = {"lines": "Straight lines", "trees": "Winding paths"}
+GRAPH_SET_LABEL = "Smooth along"
+GRAPH_NAMES = {"falling diagonals": "Down to the right", "rising diagonals": "Up to the right"}
 # Each setting's label, tooltip, greatest value on its slider, and number of steps.
 SLIDERS = {
     "smoothing": (
-        "Smoothing (q)",
+        "Smoothing",
         "How strongly neighbouring pixels keep to one class. Raise it to remove specks, lower it to keep fine detail",
         RANGES["smoothing"][1],
         120,
@@ -26,7 +28,7 @@ SLIDERS = {
         32.0,
         128,
     ),
-    "repetitions": ("Repetitions", "How often the graphs are combined. At 0, each pixel is judged alone", 12, 12),
+    "repetitions": ("Repetitions", "How often the smoothing is run. At 0, each pixel is judged alone", 12, 12),
     "position": (
         "Position",
         "How far a stroke sways the places near it that look the same",
@@ -62,7 +64,10 @@ def install(window: Window) -> None:
 
 
 def graph_set_chooser(session: Session) -> QComboBox:
-    box = described(QComboBox(), "Graph set", "The acyclic graphs along which pixels influence each other")
+    tip = (
+        "The paths along which pixels sway each other. The thesis's graph set: four line graphs, or five spanning trees"
+    )
+    box = described(QComboBox(), GRAPH_SET_LABEL, tip)
     for graphs in GRAPH_SETS:
         box.addItem(GRAPH_SET_NAMES.get(graphs, graphs), graphs)
     box.activated.connect(
@@ -84,10 +89,12 @@ class SmoothingPanel(QWidget):
         self._weight_groups = {graphs: holder(column(*sliders, spacing=4)) for graphs, sliders in self.weights.items()}
         self.graphs = graph_set_chooser(session)
         self.q = described(label(role="muted"), "q", "The chance that neighbours on a flat ground share their class")
+        tip = "Each expert judges the pixels in its own way, and counts by its weight"
+        self.experts = described(label(role="muted", wrap=True), "Weights of the experts", tip)
         others = [slider for name, slider in self.sliders.items() if name not in IN_FRONT]
-        graphs = column(row(label("Graph set"), self.graphs), *self._weight_groups.values())
-        tip = "Repetitions, context, and the graphs along which the smoothing runs"
-        finer = folded("Finer controls", tip, holder(column(self.q, *others, graphs)))
+        graphs = column(row(label(GRAPH_SET_LABEL), self.graphs), *self._weight_groups.values())
+        tip = "Repetitions, context, the paths of the smoothing, and the thesis's q"
+        finer = folded("Finer controls", tip, holder(column(*others, graphs, self.q, self.experts)))
         explained = [
             column(self.sliders[name], label(line, "muted", True), spacing=2) for name, line in IN_FRONT.items()
         ]
@@ -106,7 +113,8 @@ class SmoothingPanel(QWidget):
         return slider
 
     def _weight_slider(self, graph: str, index: int) -> ValueSlider:
-        slider = ValueSlider(graph.capitalize(), "This graph's share. The others divide the rest as before", 0, 1)
+        tip = f"The weight of the graph “{graph}”. The others divide the rest as before"
+        slider = ValueSlider(GRAPH_NAMES.get(graph, graph.capitalize()), tip, 0, 1)
 
         def reweigh(share: float) -> None:
             others = list(self.session.project.settings.graph_weights)
@@ -141,7 +149,10 @@ class SmoothingPanel(QWidget):
         smoothing = project.settings.smoothing
         q = q_of(smoothing, max(2, len(result.segmentation.classes) if result else 0))
         exact = f"{q:.3f}" if q < 0.999 else f"1 − {1 - q:.0e}".replace("e-0", "e-")
-        self.q.setText(f"This smoothing is q = {exact}")
+        self.q.setText(f"In the thesis's terms, q = {exact}")
+        weights = result.segmentation.expert_weights if result else {}
+        listed = ", ".join(f"{name}\N{NO-BREAK SPACE}{weight:.2g}" for name, weight in weights.items())
+        self.experts.setText(listed and f"Weights of the experts: {listed}")
         self._show("smoothing", smoothing, f"{smoothing:.3g}" if smoothing else "off")
         for name, form in (("position", "{:.1f}"), ("blend", "{:.0%}")):
             value = getattr(project.settings, name)

@@ -12,7 +12,7 @@ from treebrush.algorithms.data.settings import Settings
 from treebrush.formats.tables.csv_file import write_table
 from treebrush.gui import dialogs
 from treebrush.gui.actions.exporting import folder_for_export
-from treebrush.gui.panels.smoothing import graph_set_chooser
+from treebrush.gui.panels.smoothing import GRAPH_SET_LABEL, graph_set_chooser
 from treebrush.gui.panels.truth import TruthPanel, add_truth
 from treebrush.gui.panels.tuning_plots import TuningPlots
 from treebrush.gui.requests import TuningRun
@@ -31,10 +31,10 @@ from treebrush.gui.window import Window
 from treebrush.project.project import plan_of
 
 SCHEME_NAMES = {
-    "single q": "One q and the weights",
+    "single q": "One smoothing and the weights",
     "weights only": "Weights only",
-    "scheme 1": "Each graph's q (scheme 1)",
-    "scheme 2": "Each graph's q (scheme 2)",
+    "scheme 1": "Each path in turn (scheme 1)",
+    "scheme 2": "All paths, then weights (scheme 2)",
 }
 ESTIMATE = "This compares settings, and is not the image's error. For that, check the accuracy."
 ON_TRUTH = "A sample can miss whole mistakes: go by the true error. Other images may do worse."
@@ -96,19 +96,22 @@ class TuningPanel(QWidget):
         self._stop.setFixedWidth(self._start.sizeHint().width())
 
         self.scheme = described(
-            QComboBox(), "Scheme", "Which of the graphs' q and weights are tuned, and in what order"
+            QComboBox(), "Tune what", "The thesis's scheme: which graphs' q and weights are tuned, and in what order"
         )
         for scheme, name in SCHEME_NAMES.items():
             self.scheme.addItem(name, scheme)
+        self.scheme.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.scheme.activated.connect(
             lambda: session.edit(replace(session.project, scheme=self.scheme.currentData()), "tuning scheme")
         )
         form = QFormLayout()
         form.setContentsMargins(0, 0, 0, 0)
-        form.addRow(label("Scheme"), self.scheme)
-        form.addRow(label("Graph set"), graph_set_chooser(session))
+        form.addRow(label("Tune what"), self.scheme)
+        form.addRow(label(GRAPH_SET_LABEL), graph_set_chooser(session))
         more = holder(column(form, row(truth.load_button, action_push_button(export, "Export curves…"))))
-        finer = folded("Scheme, truth mask and export", "The thesis's schemes and graphs, and further checks", more)
+        finer = folded(
+            "What is tuned, truth mask and export", "The thesis's schemes and graphs, and further checks", more
+        )
 
         switch = action_checkbox(automatic, "Automatic")
         buttons = row(switch, None, self._start, self._stop, action_push_button(undo, "Undo"))

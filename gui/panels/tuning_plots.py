@@ -46,7 +46,7 @@ class TuningPlots(QWidget):
             layout.addLayout(row(described(label(title), title, tip), None, self.verdicts[name]))
             layout.addWidget(frame)
             layout.addSpacing(9)
-        layout.addWidget(label("Weights of the graphs"))
+        layout.addWidget(described(label("Weight of each direction"), "Weights", "The weights of the thesis's graphs"))
         layout.addWidget(self.bars)
         self.setLayout(layout)
 
