@@ -35,9 +35,9 @@ def class_figures(report: Report, classes: Sequence[int]) -> Iterator[dict[str, 
             for name, flags in markers.items():
                 positive = int(flags[chosen].sum())
                 figures |= {name + POSITIVE: positive, f"{name}_percent{POSITIVE}": 100 * positive / (count or np.nan)}
+            if details and not index and row.any():  # what was asked for comes first, where it is in sight
+                figures |= {name: values[row].item() for name, values in details.figures.items()}
             figures |= percentiles(objects.diameters[chosen]) | {
                 f"{name}_by_{size}": at for name, at in by_size.items()
             }
-            if details and not index and row.any():
-                figures |= {name: values[row].item() for name, values in details.figures.items()}
             yield figures

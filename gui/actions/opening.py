@@ -20,7 +20,7 @@ from treebrush.gui.widgets.name_reading import ask_for_pattern
 from treebrush.gui.widgets.scene_picker import pick_scenes
 from treebrush.gui.window import Window
 from treebrush.project.images.grouping import grouped, regrouped, scenes_of, with_scene
-from treebrush.project.images.sources import inputs_at
+from treebrush.project.images.sources import inputs_below
 from treebrush.project.project import ImageEntry, PaintClass, Project
 from treebrush.project.storing.embedding import is_unpacked
 from treebrush.project.storing.project_file import Document
@@ -121,7 +121,7 @@ def gather(
     images, run = window.session.project.images if joins else (), partial(window.session.tasks.run, "Opening")
 
     def find(job: Job) -> tuple[list[Path], list[ImageEntry]]:
-        files = list(dict.fromkeys(file.absolute() for path in paths for file in inputs_at(path)))
+        files = list(dict.fromkeys(file.absolute() for path in paths for file in inputs_below(path)))
         return files, _with_scenes(grouped(files, {}, images))
 
     def show(found: tuple[list[Path], list[ImageEntry]]) -> None:

@@ -15,6 +15,7 @@ from treebrush.gui.batch.form import BatchForm
 from treebrush.gui.batch.run import BatchOrder, BatchRun, BatchState, time_text
 from treebrush.gui.session import Session
 from treebrush.gui.widgets.controls import column, described, label, plain_tip, push_button, row
+from treebrush.project.batches.file_names import REPORT
 from treebrush.project.storing.links import Fingerprint
 
 if TYPE_CHECKING:
@@ -58,6 +59,7 @@ class BatchDialog(QDialog):
         self.notes.itemDoubleClicked.connect(self._show_image)
         buttons = (
             push_button("Review", "Go through every image, the most doubtful first, and compare groups", self.review),
+            push_button("Report", "Open the page with the overlays, tables and methods", lambda: self._open(REPORT)),
             push_button("Contact sheet", "Check every overlay at a glance", lambda: self._open(None)),
             push_button("Fractions", "Open each image's area fractions", lambda: self._open("classes.csv")),
             push_button("Sizes", "Open the size histogram's table", lambda: self._open("sizes.csv")),
@@ -67,7 +69,7 @@ class BatchDialog(QDialog):
             push_button("Start", "Masks that this model has already made in that folder are kept", self._start),
         )
         self.buttons = {button.text(): button for button in buttons}
-        actions = row(*buttons[:5], None, *buttons[5:])
+        actions = row(*buttons[:6], None, *buttons[6:])
         self._layout = column(
             self.form, self.progress, self.status, self.summary, self.notes, None, actions, margin=14, spacing=10
         )
@@ -212,7 +214,7 @@ class BatchDialog(QDialog):
         buttons["Start"].setEnabled(bool(order) and not running)
         buttons["Cancel"].setVisible(running)
         buttons["Start"].setVisible(not running)
-        for name in ("Review", "Contact sheet", "Fractions", "Sizes"):
+        for name in ("Review", "Report", "Contact sheet", "Fractions", "Sizes"):
             buttons[name].setVisible(bool(state.sheet))
         buttons["Review"].setEnabled(self.reviewable)
         buttons["Show folder"].setVisible(any(outcome.mask for outcome in state.outcomes))

@@ -172,7 +172,7 @@ class AccuracyDialog(QDialog):
         self._window.canvas.hide_overlays(True)
         self.pages.setCurrentIndex(1)
         self.setFocus()
-        self.count.setText(f"Point {index + 1} of {len(sample.points)}: what is in the sight? Press its number.")
+        self.count.setText(f"Point {index + 1} of {len(sample.points)}: what is at the cross? Press its number.")
         point, reaches = sample.points[index], [view.reach for view in self.views]
         read = partial(surroundings, self._now.image, self.session.looks, (point.plane, point.row, point.column))
         self._reader.cancel()

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QSignalBlocker
+from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QLineEdit, QWidget
 
 from treebrush.algorithms.data.errors import InputError
@@ -17,9 +17,16 @@ from treebrush.gui.widgets.object_table import title_of
 ACROSS = 3
 NO_MEASURES = ("object", "class", "kind")
 FIELD_WIDTH = 64
+OF_CLASSES = ("length", "thickness", "grains", "pores")
+GROW_HINT = (
+    "Under Background and objects, make the boundaries the background and tick Grow for the grains. "
+    "Otherwise a gap in a boundary joins two grains."
+)
 
 
 class MeasuresBox(QWidget):
+    figures_asked = Signal()  # for a measure whose answer is a figure of the class
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session, grid = session, QGridLayout()
@@ -29,28 +36,29 @@ class MeasuresBox(QWidget):
         for at, box in enumerate(self.groups.values()):
             grid.addWidget(box, *divmod(at, ACROSS))
             box.clicked.connect(lambda: self._set(groups=[name for name, it in self.groups.items() if it.isChecked()]))
+        for name in OF_CLASSES:
+            self.groups[name].clicked.connect(lambda on: self.figures_asked.emit() if on else None)
+        self.hint = label(GROW_HINT, "muted", wrap=True)
         tip = "Objects that the image's edge or a region's cuts off are left out of every table"
         self.inner = described(QCheckBox("Leave out objects on the border"), "Leave out objects on the border", tip)
         self.inner.clicked.connect(lambda on: self._set(border=not on))
-        self.name = described(QLineEdit(placeholderText="Marker"), "Marker's name", "Such as Ki67, or Large")
+        self.name = described(QLineEdit(placeholderText="Marker's name"), "Marker's name", "Such as Ki67, or Large")
         self.column = described(QComboBox(), "Marker's column", "The column that tells positive objects from others")
         self.column.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.column.activated.connect(self._suggest)
         self.threshold = described(QLineEdit(), "Marker's threshold", "Objects with at least this value are positive")
         for field in (self.name, self.threshold):
-            field.setFixedWidth(FIELD_WIDTH)
             field.returnPressed.connect(self.add)
+        self.threshold.setFixedWidth(FIELD_WIDTH)
         add = small_button(
             "add", "Add the marker", "Count the positive objects. A marker of this name is replaced", self.add
         )
         self.listed = label(wrap=True)
         self.remove = small_button("delete", "Remove the last marker", "Remove the last marker", self._remove)
-        new, old = (
-            row(self.name, self.column, label("≥"), self.threshold, add, spacing=3),
-            row(self.listed, self.remove),
-        )
-        new.setStretch(1, 1)
-        self.setLayout(column(grid, self.inner, new, old, spacing=6))
+        choice = row(label("Positive by"), self.column)
+        choice.setStretch(1, 1)
+        new = row(self.name, label("at least"), self.threshold, add)
+        self.setLayout(column(grid, self.hint, self.inner, choice, new, row(self.listed, self.remove), spacing=6))
         self.setContentsMargins(0, 0, 0, 10)
         self._shown: object = None
         session.project_changed.connect(self._follow)
@@ -72,6 +80,7 @@ class MeasuresBox(QWidget):
         try:
             unit = findings.analysis.report.unit if length_power(chosen) else ""
             self._set(markers=(*others, Marker(name, chosen, threshold, unit)))
+            self.figures_asked.emit()
         except InputError as error:
             self.session.problem.emit(str(error))
 
@@ -90,7 +99,9 @@ class MeasuresBox(QWidget):
             self.threshold.setText(f"{values.mean():.4g}")
 
     def _follow(self) -> None:
-        if (measures := self.session.project.measures) != self._shown:
+        project = self.session.project
+        self.hint.setVisible("grains" in project.measures.groups and not project.clean_up.grow)
+        if (measures := project.measures) != self._shown:
             self._shown = measures
             for name, box in self.groups.items():
                 box.setChecked(name in measures.groups)
@@ -107,12 +118,13 @@ class MeasuresBox(QWidget):
             name for name, values in findings.columns.items() if values.dtype.kind in "iuf" and name not in NO_MEASURES
         ]
         if names != [self.column.itemData(at) for at in range(self.column.count())]:
-            chosen = self.column.currentData() or next((each for each in names if each.startswith("mean_")), None)
+            before = self.column.currentData()
+            chosen = before if before in names else next((each for each in names if each.startswith("mean_")), None)
             with QSignalBlocker(self.column):
                 self.column.clear()
                 for name in names:
                     self.column.addItem(title_of(name), name)
                 self.column.setCurrentIndex(max(0, self.column.findData(chosen)))
             self.column.view().setMinimumWidth(self.column.view().sizeHintForColumn(0) + FIELD_WIDTH // 2)
-            if not self.threshold.text():
+            if chosen != before or not self.threshold.text():
                 self._suggest()

@@ -87,7 +87,11 @@ class MeasurePanel(LivePanel):
         self.table = ObjectTableView()
         self.figures = ObjectTableView("Figures", "Each class's count, density and sizes, and the same in each region")
         self.counting, self.measures = CountingBox(self.session), MeasuresBox(self.session)
-        self.tables = _tables_below(window, {"Objects": self.table, "Classes and regions": self.figures})
+        tabs = QTabWidget()
+        tabs.addTab(self.table, "Objects")
+        tabs.addTab(self.figures, "Classes and regions")
+        self.tables = _tables_below(window, tabs)
+        self.measures.figures_asked.connect(lambda: tabs.setCurrentWidget(self.figures))
         self.table.chosen.connect(self._show_object)
         self.live.selected.connect(self._mark)
         self.tables.visibilityChanged.connect(self._hide_if_idle)
@@ -158,7 +162,8 @@ class MeasurePanel(LivePanel):
                     side = Qt.AlignmentFlag.AlignRight if index else Qt.AlignmentFlag.AlignLeft
                     for each in (item, self.classes.headerItem()):
                         each.setTextAlignment(index, side | Qt.AlignmentFlag.AlignVCenter)
-                self.filter.addItem(swatch(legend.colour(number)), legend.name(number), number)
+                if number != findings.analysis.background:
+                    self.filter.addItem(swatch(legend.colour(number)), legend.name(number), number)
             kinds = report.kinds.legend if report.kinds else Legend()
             for kind, name in kinds.names.items():
                 self.filter.addItem(swatch(kinds.colour(kind)), name, -kind)  # negative, so as to equal no class
@@ -205,12 +210,10 @@ class MeasurePanel(LivePanel):
             self._canvas.look_through(replace(framed, zoom=zoom, centre=(y, x)))
 
 
-def _tables_below(window: Window, tables: dict[str, QWidget]) -> QDockWidget:
+def _tables_below(window: Window, tabs: QTabWidget) -> QDockWidget:
     """Return a dock under the canvas, whose edge the user can drag. The side panels keep their full height."""
-    tabs, dock = QTabWidget(), QDockWidget("Tables", window)
+    dock = QDockWidget("Tables", window)
     tabs.setAccessibleName("Tables")
-    for title, table in tables.items():
-        tabs.addTab(table, title)
     dock.setObjectName("Tables")
     dock.setFeatures(QDockWidget.DockWidgetFeature.NoDockWidgetFeatures)
     dock.setTitleBarWidget(QWidget())

@@ -154,7 +154,7 @@ def describe(session: Session) -> tuple[str, str]:
     if not tuning.pending and project.settings != last.settings:
         return "The tuning is not in use", again
     if last.settings == first.settings:
-        return f"{name}: {last.error:.1%}; settings kept", remark
+        return f"{name}: {last.error:.1%}", remark
     return f"{name}: {first.error:.1%} → {last.error:.1%}", remark
 
 

@@ -47,7 +47,8 @@ def number_text(value: float) -> str:
 
 def title_of(name: str) -> str:
     words = name.replace("_", " ").replace("percent positive", "% positive")
-    return TITLES.get(name, words[0].upper() + words[1:])
+    first = words.split(" ")[0]
+    return TITLES.get(name, words[0].upper() + words[1:] if first.islower() else words)  # a marker may be pH3
 
 
 def _widest(name: str, values: Array) -> list[str]:

@@ -205,4 +205,6 @@ def _what_counts(layout: Layout, specimens: Mapping[Key, Sequence[SpecimenMeans]
         words += f" More than {MOST_COMPARED} groups are not tested against each other."
     if any(len(own) < 2 for own in specimens.values()):
         words += " A group of one specimen has no interval and no test."
+        if not layout.specimen and any("position" in each.fields for each in layout.images):
+            words += " With position as the specimen, the intervals show how the fields of one specimen vary."
     return words

@@ -16,7 +16,7 @@ from treebrush.formats.images.detached import data_of
 from treebrush.formats.images.file_sets import files_of_set
 from treebrush.formats.images.folders import is_set, read_parts
 from treebrush.formats.manifest import OWN_FOLDER
-from treebrush.formats.name_patterns import NO_PATTERN
+from treebrush.formats.name_patterns import NO_PATTERN, natural_order
 from treebrush.formats.outputs import state
 from treebrush.project.images.grouping import grouped, scenes_of
 from treebrush.project.project import ImageEntry
@@ -91,6 +91,19 @@ def inputs_at(path: Path) -> list[Path]:
     files = [*list_images(path), *filter(_may_be_image, _unlisted(path))]
     voxels = {data_of(file) for file in files}  # their headers stand for them
     return [file for file in files if file not in voxels] or images_at(path)
+
+
+def inputs_below(path: Path) -> list[Path]:
+    """As `inputs_at`, but a folder that has no images of its own, such as a study's, stands for its sub-folders'."""
+
+    def holders(folder: Path) -> list[Path]:
+        if list_images(folder):
+            return [folder]
+        inner = (each for each in left_out_of([folder]) if is_folder(each) and not each.is_symlink())
+        return [found for each in sorted(inner, key=lambda each: natural_order(each.name)) for found in holders(each)]
+
+    folders = holders(path) if is_folder(path) else []
+    return [file for each in folders or [path] for file in inputs_at(each)]
 
 
 def left_out_of(paths: Sequence[Path], entries: Sequence[ImageEntry] = ()) -> list[Path]:

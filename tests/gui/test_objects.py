@@ -94,7 +94,7 @@ def test_the_tab_chooses_columns_markers_and_regions(user):
     numbers(user)
     figures = panel.figures.objects.columns
     assert figures["region"].tolist() == ["All", "Elsewhere", "Top"] and figures["objects"].tolist() == [16, 10, 6]
-    assert figures["Long_positive"].tolist() == [6, 6, 0] and panel.table.isVisible()
+    assert figures["Long_positive"].tolist() == [6, 6, 0] and panel.figures.isVisible()
     user.choose("Classified objects")
     assert user.seen(NEEDLES[4])[0] > user.seen(NEEDLES[4])[2] and user.seen(DISCS[4])[0] < user.seen(DISCS[4])[2]
     panel.measures.groups["thickness"].click()
@@ -106,4 +106,23 @@ def test_the_tab_chooses_columns_markers_and_regions(user):
     panel.counting.table.topLevelItem(0).setCheckState(3, Qt.CheckState.Checked)
     assert numbers(user).all()
     user.window.tabs.setCurrentIndex(0)
-    assert not panel.table.isVisible()
+    assert not panel.tables.isVisible()
+
+
+def test_a_figure_that_is_asked_for_comes_into_sight(user):
+    panel = start(user)
+    user.choose("Measure")
+    numbers(user)
+    assert panel.table.isVisible() and panel.measures.hint.isHidden()
+    panel.measures.groups["pores"].click()
+    numbers(user)
+    names = panel.figures.objects.names
+    assert panel.figures.isVisible() and names.index("open_porosity") < names.index("d10")
+    panel.measures.groups["grains"].click()
+    assert not panel.measures.hint.isHidden()
+    panel.counting.table.topLevelItem(0).setCheckState(3, Qt.CheckState.Checked)
+    assert panel.measures.hint.isHidden()
+    panel.measures.name.setText("pH3")
+    panel.measures.add()
+    numbers(user)
+    assert panel.figures.objects.heading("pH3_percent_positive")[0] == "pH3 % positive"
