@@ -167,7 +167,7 @@ def test_the_curves_show_the_chosen_scheme_and_export(user):
     curves = {name: curve.plot for name, curve in tuning_panel(user).plots.curves.items()}
     assert list(curves["step"].series[0].values) == [100 * step.error for step in steps]
     assert curves["repetition"].baseline[1] == 100 * steps[0].independent_error
-    assert len(curves["q"].series) > 1 and "estimate on strokes" in panel.remark.text()
+    assert len(curves["q"].series) > 1 and "not the image's error" in panel.remark.text()
     assert [len(edges) for edges in panel.plots.bars.drawings.values()] == [20, 20, 16, 16, *[24] * 5]
 
     user.choose("Export the curves", user.folder)
