@@ -29,7 +29,8 @@ def recognise_background(mask: Labels) -> int:
     joined = largest / [each.sum() for each in own]
     rim = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
     frames = np.array([(rim == number).sum() > RIM_SHARE * np.count_nonzero(rim) for number in present])
-    surrounds = (joined >= JOINED) & (counts.max() >= np.maximum(FEWEST_SURROUNDED, OUTNUMBERED * counts))
+    scattered = counts[joined < JOINED].max(initial=0)  # a mosaic's tile with a few stray specks is not scattered
+    surrounds = (joined >= JOINED) & (scattered >= np.maximum(FEWEST_SURROUNDED, OUTNUMBERED * counts))
     for candidates in (frames & (joined >= LOOSELY_JOINED), surrounds):
         if candidates.any():
             return int(present[np.argmax(largest * candidates)])

@@ -101,6 +101,8 @@ def test_the_background_frames_the_image_or_surrounds_the_objects():
     assert recognise_background(1 + membranes) == 2
     assert recognise_background(1 + (abs(rows - columns) < 3)) == 1
     assert recognise_background(1 + (columns > 50)) == recognise_background(1 + rows // 40 * 3 + columns // 40) == 0
+    specks = (rows % 20 < 5) & (abs(columns - 30) < 3)
+    assert recognise_background(1 + ((columns > 50) | specks)) == 0
 
 
 def edited(tool, path, inside, counting, later=None):
