@@ -38,7 +38,7 @@ def test_a_batch_is_reviewed_corrected_grouped_and_rerun(user):
     assert table.chosen[0].label == "wet_3.png" and "Blank" in review.flags.text()
     press("Leave out")
     table.sortByColumn(4, Qt.SortOrder.AscendingOrder)
-    assert [each.label for each in table.rows.images if not each.flags][:2] == ["wet_2.png", "wet_1.png"]
+    assert [each.label for each in table.rows.images][:3] == ["wet_3.png", "wet_2.png", "wet_1.png"]
     assert "Rerun" in review.state.text()
     review.tabs.setCurrentIndex(1)
     for pattern in ("{condition}_{sample}.png", "{condition"):
