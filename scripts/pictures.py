@@ -18,6 +18,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLineEdit, QWidget
 from scipy.interpolate import CubicSpline
 
+from treebrush.gui.actions.changes import SHOWN_MILLISECONDS
 from treebrush.gui.actions.opening import open_paths
 from treebrush.gui.app import launch
 from treebrush.gui.panels.measuring import MeasurePanel
@@ -112,6 +113,7 @@ class Hand:
 
     def save(self, name: str) -> None:
         self.settle()
+        pause(SHOWN_MILLISECONDS)  # until what the last stroke changed is no longer lit
         self.look().save(FOLDER / name, optimize=True)
 
     def _place(self, point: Point) -> QPoint:
@@ -158,6 +160,8 @@ def film(hand: Hand) -> None:
         for _ in range(5):
             shoot()
     hand.settle()
+    shoot()
+    pause(SHOWN_MILLISECONDS)
     shoot()
     # One palette and no dithering, so that a frame stores only the pixels that changed.
     palette = PIL.Image.fromarray(np.vstack(frames[:: len(frames) // 4] + frames[-1:]))
