@@ -91,13 +91,13 @@ def test_an_image_unlike_the_painted_ones_says_so(user):
     assert "unlike" in user.canvas.hint
 
 
-def test_matching_brightness_mends_the_result_on_a_darker_image(user):
+def test_a_darker_image_is_right_with_or_without_matching_brightness(user):
     truth = user.open_painted()
     PIL.Image.fromarray(two_halves()[0] // 2).save(user.folder / "dark.png")
     user.choose("Add images", [user.folder / "dark.png"])
-    assert (mask(user) == truth).mean() < 0.8
-    user.choose("Match brightness")
     assert (mask(user) == truth).mean() > 0.95
+    user.choose("Match brightness")
+    assert user.session.project.match_brightness and (mask(user) == truth).mean() > 0.95
 
 
 def test_the_batch_gives_the_masks_that_the_window_shows(user, monkeypatch):

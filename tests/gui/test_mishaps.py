@@ -108,10 +108,10 @@ def test_the_batch_dialog_says_what_it_ignores_and_leads_to_what_needs_a_look(us
     user.choose("Touch up")
     user.drag((50, 20), (52, 20))
     dialog = batch_dialog(user)
-    assert "ignores touch-ups" in dialog.form.left_out.text()
+    assert not dialog.form.left_out.text()  # the project's own model keeps the touch-up
     click(user, dialog.buttons["Start"])
-    assert [dialog.notes.topLevelItem(row).text(0) for row in range(3)] == ["worse.png", "image.png", "odd.png"]
-    dialog.notes.itemDoubleClicked.emit(dialog.notes.topLevelItem(2), 0)
+    assert [dialog.notes.topLevelItem(row).text(0) for row in range(2)] == ["worse.png", "odd.png"]
+    dialog.notes.itemDoubleClicked.emit(dialog.notes.topLevelItem(1), 0)
     user.wait()
     assert user.session.entry.path.name == "odd.png"
     controls = [each for kind in (QAbstractButton, QComboBox, QLineEdit) for each in dialog.findChildren(kind)]
