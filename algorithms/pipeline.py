@@ -62,20 +62,18 @@ def weigh(
     # Independent posteriors: the experts' weighted log-scores.
     independent = [(weights[name], each) for name, each in scores.items()]
     # Position: what this slice's own strokes add nearby.
-    strength = (USUAL_POSITION if settings.position is None else settings.position) if position else 0.0
-    terms = [*independent, (strength, position)] if position else independent
-    temper, repetitions = min(1.0, settings.evidence * pixels.step), settings.repetitions
+    nearness = (USUAL_POSITION if settings.position is None else settings.position) if position else 0.0
+    terms = [*independent, (nearness, position)] if position else independent
+    temper, repetitions, gain = min(1.0, settings.evidence * pixels.step), settings.repetitions, 1.0
     if model.cell_contrast and repetitions:
         # The repetitions run on the cells, where they are cheap, and their marginals are the pixels' prior.
         prior = cell_prior(terms, cells, features.cell_edges, model.cell_contrast, settings)
         coarse = weighted_sum([prior, *(term for term in terms if term[1].grid == cells)], cells)
         terms = [(1.0, coarse), *(term for term in terms if term[1].grid != cells)]
-        temper, repetitions = PIXEL_EVIDENCE * settings.evidence * pixels.step, 1
+        repetitions, gain = 1, PIXEL_EVIDENCE
     edges = replace(features.edges, contrast=model.contrast) if pixels.step == 1 else features.edges
-    posteriors, missing = posteriors_of(terms, pixels, temper), features.missing
-    return Evidence(
-        features.region, model.classes, posteriors, edges, repetitions, painted, missing, independent, weights, strength
-    )
+    field = posteriors_of(terms, pixels, temper * gain), edges, repetitions, painted, features.missing
+    return Evidence(features.region, model.classes, *field, independent, weights, nearness, gain)
 
 
 def segment(evidence: Evidence, settings: Settings) -> Segmentation:

@@ -44,7 +44,7 @@ def kmeans(features: Array, truth: Array) -> float:
 
 
 def scores(image: Array, truth: Array) -> dict[str, float]:
-    patch = Segmenter(image).scene().whole
+    patch = Segmenter(image).features()
     context, grid = patch.context.planes.pixels.astype(np.float32), FeatureGrid.over(patch)
     pooled = grid.features(patch)
     found = {method: score(truth, suggest_classes(image, method).mask()) for method in METHODS}

@@ -20,7 +20,7 @@ from treebrush.algorithms.field.combination import combine
 FIELD = Settings(smoothing=8.4, edge_sensitivity=20, evidence=0.0095, repetitions=2)
 SHARPNESS = 34.0
 CONFIDENCE_POWER = 6.7  # a doubtful pseudo-label weighs far less
-BALANCE_POWER = 0.6  # and a rare class's a little more
+BALANCE_POWER = 0.7  # and a rare class's a little more
 LEAST_SHARE = 0.03
 
 # A class is a little likelier within a Gaussian around its strokes.

@@ -19,7 +19,7 @@ from treebrush.algorithms.features.normalisation import FARTHEST, Normaliser, Sq
 
 SAMPLE_PIXELS = 8192
 LEAST_PIXELS = 64
-NARROW = 0.25  # of the whole group's spread; half of a bell has 0.6, and half of a flat histogram 0.5
+NARROW = 0.45  # of the whole group's spread; half of a bell has 0.6, and half of a flat histogram 0.5
 DEEPEST = 3
 # Two classes share a half if they lie in it almost wholly, or in part and with intensities this many deviations apart.
 WHOLLY, PARTLY, APART = 0.85, 0.2, 1.5

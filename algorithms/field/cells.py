@@ -17,7 +17,7 @@ from treebrush.algorithms.field.edges import Edges
 PRIOR_WEIGHT = 1.5
 PRIOR_SHARPNESS = 1.9
 PRIOR_DOUBT = 0.0086  # bounds the prior, so that a plain dot or line survives it
-PIXEL_EVIDENCE = 8.6  # times the setting: after the cells, the pixels' field only has to place the boundaries
+PIXEL_EVIDENCE = 16.0  # times the setting: after the cells, the pixels' field only has to place the boundaries
 
 
 def cell_prior(terms: Sequence[Term], cells: PointGrid, edges: Edges, contrast: float, settings: Settings) -> Term:

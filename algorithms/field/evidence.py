@@ -25,6 +25,7 @@ class Evidence:
     independent: Sequence[Term]
     weights: Mapping[str, float]
     position: float
+    strength: float = 1.0  # of the posteriors, as a multiple of the `evidence` setting
 
     @property
     def grid(self) -> PointGrid:

@@ -51,7 +51,7 @@ def along_z(slices: Sequence[Evidence], wanted: int, settings: Settings, spacing
     """One slice's exact marginals on the chains through `slices`, which lie `spacing` pixels apart."""
     own = slices[wanted]
     out = PaddedArray.empty(own.posteriors.shape, own.posteriors.count)
-    smoothing = settings.smoothing * SMOOTHING_ALONG_Z / max(1, spacing) ** 0.5
+    smoothing = settings.smoothing * SMOOTHING_ALONG_Z * (own.strength / max(1, spacing)) ** 0.5
 
     def sweep(band: tuple[int, int]) -> None:
         posteriors = _unrolled([each.posteriors for each in slices], *band)

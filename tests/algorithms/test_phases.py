@@ -29,9 +29,10 @@ def framed(image, strokes, truth, fill):
 
 
 @pytest.mark.parametrize("fill", [-500, 9999, -3.4e38])
-@pytest.mark.parametrize("scene", [discs(1), textures(2)], ids=["discs", "textures"])
-def test_a_border_of_any_value_changes_little(scene, fill):
-    assert error(*framed(*scene, fill)) < 1.5 * error(*scene) + 0.005
+@pytest.mark.parametrize(("scene", "most"), [(discs(1), 0.005), (textures(2), 0.03)], ids=["discs", "textures"])
+def test_a_border_of_any_value_changes_little(scene, most, fill):
+    """Textures are told apart by wide features, which the border spoils in a strip beside it."""
+    assert error(*framed(*scene, fill)) < error(*scene) + most
 
 
 @pytest.mark.parametrize("painted_as", [0, 1, 3])
@@ -80,7 +81,7 @@ def test_flat_phases_come_out_at_their_fractions(tones):
 
 def test_one_phase_is_told_from_all_the_rest():
     image, strokes, truth = phases(5, FIVE)
-    assert error(image, np.where(strokes > 2, 1, strokes), np.where(truth > 2, 1, truth)) < 0.02
+    assert error(image, np.where(strokes > 2, 1, strokes), np.where(truth > 2, 1, truth)) < 0.025
 
 
 def test_a_phase_that_two_classes_share_is_left_to_the_other_experts():

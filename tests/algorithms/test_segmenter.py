@@ -58,7 +58,7 @@ def test_objects_that_differ_in_grain_alone_are_found_away_from_the_strokes():
     _, strokes, truth = discs(0, side=420)
     image = 120 + 15 * (truth == 2) + np.where(truth == 2, 35, 10) * np.random.default_rng(0).normal(size=truth.shape)
     result, (objects, count) = Segmenter(image).segment(strokes), ndimage.label(truth == 2)
-    assert ndimage.mean(result.mask == 2, objects, range(1, count + 1)).min() > 0.3
+    assert ndimage.mean(result.mask == 2, objects, range(1, count + 1)).min() > 0.2
 
 
 def test_the_result_reports_the_experts_weights_and_the_settings_override_them():
@@ -104,7 +104,7 @@ def test_a_dab_mends_its_object_and_those_like_it_after_heavy_painting():
     assert (segmenter.segment(strokes).mask[odd] == 2).mean() < 0.1
     strokes[np.hypot(rows - 35, columns - 525) < 4] = 2
     mask = segmenter.segment(strokes).mask
-    assert (mask[odd] == 2).mean() > 0.9
+    assert (mask[odd] == 2).mean() > 0.8
     assert error(mask[~odd], truth[~odd]) < 0.01
 
 

@@ -33,7 +33,7 @@ def test_a_dab_mends_its_own_area_and_spares_a_distant_one_that_looks_the_same()
     assert (segmenter.segment(strokes).mask[other] == 2).mean() > 0.9
     strokes[np.hypot(rows - 150, columns - 120) < 5] = 1
     mask = segmenter.segment(strokes).mask
-    assert (mask[other] == 1).mean() > 0.7
+    assert (mask[np.hypot(rows - 150, columns - 120) < 22] == 1).mean() > 0.9
     assert (mask[marked | twin] == 2).mean() > 0.9
 
 
@@ -47,9 +47,9 @@ def test_a_stray_dab_grows_no_rays():
     assert blot.sum() > 0.8 * cv2.contourArea(cv2.convexHull(cv2.findNonZero(blot)))
 
 
-@pytest.mark.parametrize("factor", [3, 4])
+@pytest.mark.parametrize("factor", [4, 6])
 def test_an_enlarged_image_is_read_at_its_own_detail(factor):
-    image, strokes, truth = textures(9, side=240)
+    image, strokes, truth = textures(9, side=210)
     large = cv2.resize(image, None, fx=factor, fy=factor, interpolation=cv2.INTER_CUBIC)
     large_strokes, large_truth = (each.repeat(factor, 0).repeat(factor, 1) for each in (strokes, truth))
     assert Segmenter(large).fit(large_strokes).normaliser.scale <= 0.5

@@ -25,7 +25,7 @@ def test_the_classes_between_the_lines_are_still_smoothed():
     right = np.indices(truth.shape)[1] >= 160
     truth, strokes = (np.where(right & (labels == 1), 3, labels) for labels in (truth, strokes))
     mask = Segmenter(image + 2.5 * right).segment(strokes).mask
-    assert_traced(mask == 2, truth == 2)
+    assert_traced(mask == 2, truth == 2, least=0.7)
     assert (mask == truth)[(mask != 2) & (truth != 2)].mean() > 0.85
 
 

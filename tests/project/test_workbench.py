@@ -180,7 +180,7 @@ def test_brightness_matching_and_the_excluded_region_are_the_same_in_the_window_
         project_of(replace(shelf.drawn(0), excluded=Strokes.from_array(bar), shares_excluded=True), dim),
         Workbench(shelf),
     )
-    assert workbench.is_strange(plain, dim)
+    assert_array_equal(workbench.final(plain, dim).mask, predict(workbench.model(plain), shelf["dim"]))
     project = replace(plain, match_brightness=True)
     assert not workbench.is_strange(project, dim)
     mask = workbench.final(project, dim).mask

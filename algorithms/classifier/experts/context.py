@@ -41,5 +41,5 @@ CONFIG = ExpertConfig(
     reliability=Reliability(bias=0.2, worst=1.4, best=0.3, image=-0.3, classes=1.0),
     labelling_weight=0.67,
     weight=2.3,
-    self_training=SelfTraining(landmarks=80, stretch=1.7, strokes=0.051, penalty=0.00019, appearance=0.56),
+    self_training=SelfTraining(landmarks=80, stretch=1.3, strokes=0.051, penalty=0.00019, appearance=0.56),
 )

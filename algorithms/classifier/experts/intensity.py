@@ -26,12 +26,12 @@ CONFIG = ExpertConfig(
         nearby=0.0, within=1.5, overall=0.002, length=0.66, spread_power=0.7, most_inputs=16, cap=3.3, shrinkage=0.0017
     ),
     landmarks=16,
-    penalty=0.0078,
+    penalty=0.003,
     sharpness=7.0,
     reliability=Reliability(bias=-0.9, worst=2.0, best=0.8, image=0.8, classes=1.5),
     labelling_weight=1.6,
     weight=3.8,
     lead=9.2,
     drops_rims=True,
-    least_density=0.32,
+    least_density=0.02,
 )

@@ -7,7 +7,7 @@ from treebrush.algorithms.classifier.metric import NONE, Input, Scaling
 from treebrush.algorithms.features.catalogue import context_features
 from treebrush.algorithms.features.normalisation import Normaliser
 
-RANK_POWER = -1.5  # how a component's importance changes with its rank
+RANK_POWER = -1.3  # how a component's importance changes with its rank
 
 
 @lru_cache(8)
@@ -20,12 +20,12 @@ CONFIG = ExpertConfig(
     name="pretrained",
     inputs=inputs,
     on_cells=True,
-    scaling=Scaling(nearby=0.11, within=0.81, overall=1.0, length=2.1, spread_power=0.4, most_inputs=32),
+    scaling=Scaling(nearby=0.12, within=0.62, overall=1.0, length=2.9, spread_power=0.2, most_inputs=32),
     landmarks=64,
-    penalty=0.0013,
+    penalty=0.0007,
     sharpness=6.0,
-    reliability=Reliability(bias=-0.2, worst=-0.1, best=0.0, image=0.9, classes=0.5),
-    labelling_weight=0.41,
-    weight=1.2,
-    self_training=SelfTraining(landmarks=80, stretch=0.47, strokes=0.079, penalty=0.00032, appearance=3.6),
+    reliability=Reliability(bias=0.0, worst=0.4, best=-0.1, image=1.6, classes=0.3),
+    labelling_weight=1.0,
+    weight=3.1,
+    self_training=SelfTraining(landmarks=80, stretch=0.42, strokes=0.039, penalty=0.00041, appearance=3.0),
 )

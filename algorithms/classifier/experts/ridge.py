@@ -28,7 +28,7 @@ CONFIG = ExpertConfig(
     landmarks=12,
     penalty=0.49,
     sharpness=26.0,
-    reliability=Reliability(bias=2.2, worst=0.9, best=1.8, image=-0.2, classes=-0.1),
+    reliability=Reliability(bias=2.2, worst=0.9, best=1.8, image=-0.2, classes=0.5),
     labelling_weight=3.8,
     weight=8.8,
     lead=10.0,

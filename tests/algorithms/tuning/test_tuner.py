@@ -59,7 +59,7 @@ def test_defaults_stay_without_clear_evidence():
 
 def test_held_out_strokes_mend_a_bad_start():
     image, strokes, truth = faint_bands(3)
-    segmenter, start = Segmenter(image), Settings(blend=0, position=0)
+    segmenter, start = Segmenter(image), Settings(blend=0, position=0, repetitions=0)
     steps = list(segmenter.tuning(strokes, Plan(start)))
     assert [step.error for step in steps] == sorted((step.error for step in steps), reverse=True)
     assert error(segmenter, strokes, steps[-1].settings, truth) < 0.7 * error(segmenter, strokes, start, truth)

@@ -136,16 +136,14 @@ def test_an_image_of_one_phase_gets_that_phase_and_no_warning(model, tmp_path, p
     assert not outcome.messages
 
 
-def test_an_unlike_image_is_flagged_and_a_drift_can_be_matched(model, tmp_path):
+def test_an_unlike_image_is_flagged_and_a_drift_is_corrected(model, tmp_path):
     stripes = (128 + 100 * np.sin(np.indices(SHAPE)[1] / 2)).astype(np.uint8)
     inputs = [saved(tmp_path / "in/stripes.png", stripes), saved(tmp_path / "in/dim.png", PIXELS // 3)]
-    for outcome in apply_model(model, inputs, tmp_path / "out"):
-        assert "Unlike the training images" in outcome.messages[0]
-    assert wrong(loaded(tmp_path / "out/dim.png"), TRUTH) > 0.3
-    unlike, dim = apply_model(model, inputs, tmp_path / "out", Options(match_brightness=True))
-    assert unlike.messages
-    assert not dim.messages
-    assert wrong(loaded(dim.mask), TRUTH) < 0.06
+    for options in (Options(), Options(match_brightness=True)):
+        unlike, dim = apply_model(model, inputs, tmp_path / "out", options)
+        assert "Unlike the training images" in unlike.messages[0] and "Likely cause" in unlike.messages[0]
+        assert not dim.messages
+        assert wrong(loaded(dim.mask), TRUTH) < 0.06
 
 
 def test_other_channels_and_depths_are_converted_or_refused(model):

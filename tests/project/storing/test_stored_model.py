@@ -22,6 +22,7 @@ real_model = pytest.mark.skipif(
         ("version-1", files("treebrush.resources.samples") / "textures.png"),
         ("version-1-phases", FIXTURES / "version-1-phases.png"),  # focused, with several phases a class, and no rims
         ("version-1-thin", FIXTURES / "version-1-thin.png"),
+        ("version-2", FIXTURES / "version-1-phases.png"),
         pytest.param("version-1-deep", FIXTURES / "version-1-deep.png", marks=real_model),
     ],
 )
