@@ -14,7 +14,6 @@ from treebrush.algorithms.classifier.model import MOST_CLASSES, Model, share_of
 from treebrush.algorithms.classifier.self_training import pseudo_labels
 from treebrush.algorithms.classifier.training_set import Teacher, TrainingSet
 from treebrush.algorithms.compute.grids import GridMap, posteriors_of, weighted_sum
-from treebrush.algorithms.compute.threads import parallel_map
 from treebrush.algorithms.data.arrays import Floats, Labels
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.data.segmentation import Segmentation, blanked
@@ -41,10 +40,10 @@ def fit(sets: Sequence[TrainingSet], normaliser: Normaliser, numbers: Sequence[i
     teacher = Teacher.of(sets, classes)
     # Independent training: each expert learns the teacher, and its reliability sets its weight.
     configs = [config for config in EXPERTS if config.inputs(normaliser)]
-    learners = parallel_map(lambda config: Learner.fit(config, teacher, normaliser), configs)
+    learners = [Learner.fit(config, teacher, normaliser) for config in configs]
     # Self-training: the field labels the pixels around the strokes, and the experts learn again.
     labels, weights = pseudo_labels(sets, [each.labeller for each in learners], classes, teacher.points_each)
-    experts = parallel_map(lambda learner: learner.expert(teacher, labels, weights), learners)
+    experts = [learner.expert(teacher, labels, weights) for learner in learners]
     contrast, cell_contrast = np.mean([each.contrasts for each in teacher.overviews], axis=0).tolist()
     return Model(normaliser, classes, tuple(experts), contrast, cell_contrast, appearance_of(learners, teacher))
 

@@ -24,13 +24,13 @@ from treebrush.algorithms.data.arrays import Array, Floats, Scalar
 from treebrush.algorithms.features.stack import FeatureStack
 
 USUAL_POSITION = 2.0  # the setting's automatic value
-GAIN = 6.2  # log-score for each unit of the setting
+GAIN = 5.2  # log-score for each unit of the setting
 REACH = 320.0  # pixels, at which a stroke's say has fallen to a quarter
 COMPONENTS = 16
 COMPONENT_POINTS = 512
 ITERATIONS = 3
 LANDMARKS = 128
-MISTAKE_RANK = 8.0  # added to a sample's rank if the experts are wholly wrong on it
+MISTAKE_RANK = 4.0  # added to a sample's rank if the experts are wholly wrong on it
 SOFTNESS = 0.18  # of the experts' scores, so that a narrow win still leaves something to learn
 SURE_LEAD = 14.0  # of a wrong class's log-score over the painted one's
 OVERTURN = 0.6  # for each unit beyond that

@@ -89,7 +89,8 @@ def main():
     every, heads = cases.find_cases(), []
 
     def figures(case):
-        sibling = [each for each in every if each.dataset == case.dataset and each != case][-1]
+        others = (each for each in every if each.dataset == case.dataset and each != case)
+        sibling = next(each for each in others if cases.read(each.image).ndim == cases.read(case.image).ndim)
         own = map(cases.read, (case.image, case.strokes, case.truth))
         found = modes[args.mode](*own, (cases.read(sibling.image), cases.read(sibling.truth)))
         heads[:] = found

@@ -15,6 +15,8 @@ from treebrush.algorithms.tuning.validation import ValidationSet
 LEAST_GAIN = 0.005
 LEAST_RELATIVE_GAIN = 0.1
 STANDARD_ERRORS = 2.0
+# With more of the held-out strokes wrong, they show what the others do not, and say nothing of the real model.
+MOST_WRONG = 0.6
 # Strokes lie in the middle of regions, so they cannot see thin parts being smoothed away, nor specks. A change
 # that keeps less than this of a class's area, or alters the boundaries' length as much, needs overwhelming evidence.
 LEAST_KEPT = 0.8
@@ -53,6 +55,8 @@ class ValidationScorer:
             return True
         new, old, first = self._errors[candidate], self._errors[current], next(iter(self._errors.values()))
         gains, judged = old.wrong - new.wrong, self._sizes.sum()
+        if first.wrong.sum() > MOST_WRONG * judged:
+            return False
         if gains.sum() - gains.max() < max(LEAST_GAIN * judged, LEAST_RELATIVE_GAIN * old.wrong.sum()):
             return False
         deviation = np.sqrt(np.square(gains - self._sizes * gains.sum() / judged).sum() * len(gains) / (len(gains) - 1))

@@ -57,6 +57,15 @@ def test_defaults_stay_without_clear_evidence():
         assert Segmenter(image).tune(strokes) == Settings()
 
 
+def test_strokes_that_each_show_another_look_of_their_class_move_nothing():
+    tones, owners = np.array([0, 10, 1, 11, 2, 12.0]), np.array([1, 2, 2, 1, 1, 2])
+    bands = np.arange(240) // 40
+    image = tones[bands] + np.random.default_rng(0).normal(0, 0.2, (120, 240))
+    strokes = owners[bands] * (abs(np.arange(240) % 40 - 20) < 2) * np.ones((120, 1), int)
+    steps = list(Segmenter(image).tuning(strokes))
+    assert steps[0].error > 0.6 and steps[-1].settings == Settings()
+
+
 def test_held_out_strokes_mend_a_bad_start():
     image, strokes, truth = faint_bands(3)
     segmenter, start = Segmenter(image), Settings(blend=0, position=0, repetitions=0)
