@@ -1,6 +1,7 @@
 """Runs the pipeline on previews, whole slices, tiles and stacks, and redoes only what a change has made stale."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -26,6 +27,7 @@ from treebrush.algorithms.tiles.tiling import result_bytes
 from treebrush.algorithms.tiles.windows import FeatureWindow
 
 BUDGET = 2 << 30  # bytes, for all that is remembered
+RECENT_GROWTH = 1.15
 SKETCHED_ROWS = 2
 PREVIEW_WORK = 650_000  # pixels x (classes + 3): about 5 ms on two cores
 
@@ -36,11 +38,12 @@ class Driver:
     def __init__(self) -> None:
         self._cache = StageCache(BUDGET)
         self.inputs = Inputs(self._cache)
+        self._recent: tuple[Model, Counter[int]] | None = None  # the last one fitted, and its paint
         self._learnt: tuple[Normaliser, list[TrainingSet]] | None = None  # the last training's, for `sketched`
 
     def preview(self, task: Task, plane: int, view: Region) -> Segmentation:
         """Return a quick approximation on `view`, on as fine a grid as the time allows, without the graph along z."""
-        model, tiling = self.model(task), self.inputs.tiling(task)
+        model, tiling = self._recent_model(task) or self.model(task), self.inputs.tiling(task)
         view, source = tiling.previewed(view), tiling.source
         window = self.inputs.window(task, plane, tiling.preview_window(view))
 
@@ -136,7 +139,17 @@ class Driver:
             return task.model
         sets, normaliser = self.inputs.training_sets(task), self.inputs.normaliser(task)
         self._learnt = normaliser, list(sets.values())
-        return self._cache("model", None, sets, lambda: pipeline.fit(list(sets.values()), normaliser, task.classes))
+        model = self._cache("model", None, sets, lambda: pipeline.fit(list(sets.values()), normaliser, task.classes))
+        self._recent = model, task.paint
+        return model
+
+    def _recent_model(self, task: Task) -> Model | None:
+        """Return the last model while the paint has hardly grown since. Position alone then follows the brush."""
+        if task.model or not self._recent or self._recent[0].normaliser is not self.inputs.normaliser(task):
+            return None
+        (model, before), now = self._recent, task.paint
+        alike = before.keys() == now.keys() and all(before[k] <= now[k] <= RECENT_GROWTH * before[k] for k in now)
+        return model if alike and before != now else None
 
     def _section_features(self, task: Task, section: Section, normaliser: Normaliser) -> SectionFeatures:
         inputs = task.source, section, normaliser

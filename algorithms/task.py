@@ -1,5 +1,6 @@
 """What the driver is asked about."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -28,6 +29,14 @@ class Task:
         if painted := [labelled for labelled in self.slices if labelled.strokes.tiles]:
             return painted
         raise InputError("There is nothing to learn from yet. Paint a stroke for each class.")
+
+    @property
+    def paint(self) -> Counter[int]:
+        """The number of painted pixels of each class."""
+        paint = Counter[int]()
+        for labelled in self.slices:
+            paint.update(labelled.strokes.counts)
+        return paint
 
     @property
     def classes(self) -> list[int]:

@@ -17,6 +17,7 @@ from treebrush.algorithms.features.normalisation import Normaliser
 
 USUAL_DOUBT = 0.08  # the shortfall from certainty against which reliability is measured
 DENSITY_SAMPLES = 24  # of each class
+RIMS_FROM = 0.25  # a less reliable expert is too quiet to draw any
 LEAST_DOUBT = 0.01
 LEAST_WEIGHT = 0.25  # an expert with less would hardly count, and still cost a pass over the image
 
@@ -94,7 +95,7 @@ class Learner:
         posteriors = softmax_of(fitted.linear_scores(np.concatenate([painted, unlabelled])))
         on_strokes = teacher.class_means(posteriors[np.arange(len(painted)), teacher.labels])
         reliability = config.reliability(on_strokes, posteriors[len(painted) :].max(axis=1).mean(), teacher.classes)
-        rims = config.drops_rims and has_rims(teacher, normaliser)
+        rims = config.drops_rims and reliability >= RIMS_FROM and has_rims(teacher, normaliser)
         return cls(config, KernelClassifier(fitted, config.on_cells, rims), reliability, painted, unlabelled)
 
     @property
