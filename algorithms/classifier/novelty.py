@@ -24,7 +24,7 @@ NEIGHBOURS = 5  # a landmark's radius holds this many places, so that of a smoot
 LEAST_RADIUS = 0.25
 USUAL = 0.95  # the quantile of the training images' own distances
 ALLOWANCE = 1.1  # times that is strange
-STRANGE_SHARE = 0.16  # of an image's places, from which the image is
+STRANGE_SHARE = 0.12  # of an image's places, from which the image is
 LEAST_SPREAD = 16.0  # in the features' stored units
 
 

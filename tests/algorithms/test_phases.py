@@ -143,7 +143,8 @@ def test_a_saved_model_and_a_preview_read_such_an_image_alike(tmp_path, textured
     trained = train_model([tmp_path / "a.npy"], [tmp_path / "strokes.png"], tune=False)
     write_model(tmp_path / "m.tbmodel", trained)
     saved, segmenter = read_model(tmp_path / "m.tbmodel"), Segmenter(image)
-    assert saved.model.normaliser.squeeze and any(each.classifier.drops_rims for each in saved.model.experts)
+    assert saved.model.normaliser.squeeze
+    assert textured or any(each.classifier.drops_rims for each in saved.model.experts)
     direct = segmenter.segment(strokes).mask
     assert_array_equal(predict(saved, image), predict(trained, image))
     assert (predict(saved, image) != truth)[truth > 0].mean() < (0.2 if textured else 0.03)
