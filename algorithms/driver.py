@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from treebrush.algorithms import pipeline
 from treebrush.algorithms.classifier.model import Model
@@ -27,19 +28,24 @@ from treebrush.algorithms.tiles.tiling import result_bytes
 from treebrush.algorithms.tiles.windows import FeatureWindow
 
 BUDGET = 2 << 30  # bytes, for all that is remembered
-RECENT_GROWTH = 1.15
+RECENT_GROWTH = 1.15  # of any class's paint, up to which a preview keeps the last model
 SKETCHED_ROWS = 2
 PREVIEW_WORK = 650_000  # pixels x (classes + 3): about 5 ms on two cores
 
 
+class _Training(NamedTuple):
+    model: Model
+    sets: list[TrainingSet]
+    paint: Counter[int]
+
+
 class Driver:
-    """Its answers depend on its arguments alone; what it remembers only saves time. One thread at a time."""
+    """Its final results depend on its arguments alone; only previews lean on earlier work. One thread at a time."""
 
     def __init__(self) -> None:
         self._cache = StageCache(BUDGET)
         self.inputs = Inputs(self._cache)
-        self._recent: tuple[Model, Counter[int]] | None = None  # the last one fitted, and its paint
-        self._learnt: tuple[Normaliser, list[TrainingSet]] | None = None  # the last training's, for `sketched`
+        self._last: _Training | None = None  # previews lean on it
 
     def preview(self, task: Task, plane: int, view: Region) -> Segmentation:
         """Return a quick approximation on `view`, on as fine a grid as the time allows, without the graph along z."""
@@ -72,9 +78,9 @@ class Driver:
         Such a stroke enters a new slice with every move, and learning from it in full needs that slice's features.
         So this model adds the strokes on the sections, with the sections' own features, to the last training.
         """
-        if self._learnt is None or bool(self._learnt[0].deep) != task.settings.deep:
+        if self._last is None or bool(self._last.model.normaliser.deep) != task.settings.deep:
             return task
-        normaliser, sets = learnt = self._learnt
+        normaliser, sets = self._last.model.normaliser, self._last.sets
 
         def fit() -> Model | None:
             more = []
@@ -86,7 +92,7 @@ class Driver:
             classes = {number for each in (*sets, *more) for number in each.strokes.counts}
             return pipeline.fit([*sets, *more], normaliser, sorted(classes)) if classes <= set(task.classes) else None
 
-        model = self._cache("sketch", None, (learnt, task.slices, sections), fit)
+        model = self._cache("sketch", None, (normaliser, sets, task.slices, sections), fit)
         return replace(task, model=model, as_batch=True) if model else task
 
     def results(self, task: Task, plane: int, view: Region | None = None) -> Iterator[Segmentation]:
@@ -138,18 +144,17 @@ class Driver:
         if task.model:
             return task.model
         sets, normaliser = self.inputs.training_sets(task), self.inputs.normaliser(task)
-        self._learnt = normaliser, list(sets.values())
         model = self._cache("model", None, sets, lambda: pipeline.fit(list(sets.values()), normaliser, task.classes))
-        self._recent = model, task.paint
+        self._last = _Training(model, list(sets.values()), task.paint)
         return model
 
     def _recent_model(self, task: Task) -> Model | None:
         """Return the last model while the paint has hardly grown since. Position alone then follows the brush."""
-        if task.model or not self._recent or self._recent[0].normaliser is not self.inputs.normaliser(task):
+        if task.model or not self._last or self._last.model.normaliser is not self.inputs.normaliser(task):
             return None
-        (model, before), now = self._recent, task.paint
+        before, now = self._last.paint, task.paint
         alike = before.keys() == now.keys() and all(before[k] <= now[k] <= RECENT_GROWTH * before[k] for k in now)
-        return model if alike and before != now else None
+        return self._last.model if alike and before != now else None
 
     def _section_features(self, task: Task, section: Section, normaliser: Normaliser) -> SectionFeatures:
         inputs = task.source, section, normaliser

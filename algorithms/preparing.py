@@ -43,9 +43,9 @@ class Inputs:
         self._cache("in use", None, normaliser, lambda: self._cache.forget("features", "overview", "scores"))
         return normaliser
 
-    def tiling(self, task: Task, normaliser: Normaliser | None = None) -> Tiling:
+    def tiling(self, task: Task) -> Tiling:
         """Return the tiling of the task's image, whose `source` is that image at the working scale."""
-        normaliser = normaliser or self.normaliser(task)
+        normaliser = self.normaliser(task)
         return Tiling.of(task.source.scaled(normaliser.scale), normaliser, max(2, len(task.classes)))
 
     def window(self, task: Task, plane: int, region: Region) -> FeatureWindow:

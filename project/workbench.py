@@ -31,7 +31,7 @@ from treebrush.project.results.masking import Masks
 
 
 class Workbench:
-    """Its answers depend on the project alone; what it remembers only saves time. One thread at a time.
+    """Its final results depend on the project alone; what it remembers only saves time. One thread at a time.
 
     An image is opened only when it is painted or asked about. `as_batch` leaves out what an image's own strokes
     add to its result (position, and keeping their classes), which gives exactly the mask of a batch.
