@@ -19,6 +19,7 @@ COMMANDS = {
     "train": "make a model from a project, or from images and their strokes",
     "apply": "segment and measure many images with a model or project",
     "measure": "measure the classes and objects of masks",
+    "figure": "draw a mask over its image, for print",
     "cluster": "segment an unpainted image",
     "match": "find the most similar reference image",
     "study": "rerun an experiment from the papers",

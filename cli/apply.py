@@ -8,21 +8,19 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from treebrush.algorithms.data.errors import InputError
 from treebrush.cli.messages import results, say, tell_readings
 from treebrush.cli.options import (
     add_caption_option,
     add_interval_option,
     add_pattern_option,
     add_reading_options,
+    add_size_option,
     frame_interval,
+    pixel_size,
     reading_options,
 )
 from treebrush.cli.progress import progress
-from treebrush.formats.image import PixelSize
 from treebrush.formats.tables.group_file import read_groups
-from treebrush.formats.units import known_unit
-from treebrush.project.editing.calibration import typed_size
 from treebrush.project.images.exclusion import remark_on_unshared
 from treebrush.project.images.sources import as_in_project, entries_for, inputs_at, left_out_of
 from treebrush.project.project import Project
@@ -44,9 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--exclusion", action=argparse.BooleanOptionalAction, help="use the model's excluded region, or do not"
     )
-    parser.add_argument(
-        "--pixel-size", nargs=2, metavar=("SIZE", "UNIT"), help="of all inputs: 0.5 um, or 0.5x0.5x2 um"
-    )
+    add_size_option(parser)
     add_interval_option(parser)
     parser.add_argument("--stack", action="store_true", help="take a folder of numbered slices as one stack")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this dask.distributed cluster")
@@ -62,8 +58,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    size = _pixel_size(*args.pixel_size) if args.pixel_size else None
-    interval, study = frame_interval(args), _study(args)
+    size, interval, study = pixel_size(args), frame_interval(args), _study(args)
     for path in () if args.stack else args.inputs:
         inputs_at(path)  # a folder without images is told at once
 
@@ -122,9 +117,3 @@ def _study(args: argparse.Namespace) -> StudyDesign:
     return StudyDesign(
         tuple(args.leave_out), args.names, read_groups(args.groups) if args.groups else (), by, args.specimen
     )
-
-
-def _pixel_size(numbers: str, spelling: str) -> PixelSize:
-    if not (unit := known_unit(spelling)):
-        raise InputError(f"{numbers} {spelling} is no pixel size. Give a number and a unit, such as 0.25 um.")
-    return typed_size(numbers, unit, None)

@@ -3,8 +3,11 @@
 import argparse
 from typing import get_args
 
+from treebrush.algorithms.data.errors import InputError
+from treebrush.formats.image import PixelSize
 from treebrush.formats.images.raster import Pages
-from treebrush.project.editing.calibration import typed_interval
+from treebrush.formats.units import known_unit
+from treebrush.project.editing.calibration import typed_interval, typed_size
 
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
@@ -19,6 +22,20 @@ def add_interval_option(parser: argparse.ArgumentParser) -> None:
 
 def frame_interval(args: argparse.Namespace) -> float | None:
     return typed_interval(" ".join(args.frame_interval)) if args.frame_interval else None
+
+
+def add_size_option(parser: argparse.ArgumentParser) -> None:
+    text = "whatever the files say: 0.5 um, or 0.5x0.5x2 um"
+    parser.add_argument("--pixel-size", nargs=2, metavar=("SIZE", "UNIT"), help=text)
+
+
+def pixel_size(args: argparse.Namespace) -> PixelSize | None:
+    if not args.pixel_size:
+        return None
+    numbers, spelling = args.pixel_size
+    if not (unit := known_unit(spelling)):
+        raise InputError(f"{numbers} {spelling} is no pixel size. Give a number and a unit, such as 0.25 um.")
+    return typed_size(numbers, unit, None)
 
 
 def add_pattern_option(parser: argparse.ArgumentParser) -> None:

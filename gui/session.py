@@ -6,8 +6,8 @@ from functools import partial
 
 from treebrush.algorithms.data.settings import Settings
 from treebrush.algorithms.data.strokes import Strokes
+from treebrush.formats.composite import ChannelLook
 from treebrush.formats.image import AmbiguousImage, Image
-from treebrush.gui.composite import ChannelLook
 from treebrush.gui.errors import explain, log
 from treebrush.gui.events import Emitter
 from treebrush.gui.requests import Snapshot

@@ -20,7 +20,7 @@ ORDERS = {
     " < clustering < studies",
     "formats": "* < images < strokes < masks < pictures < tables",
     "project": "study < project < images, storing < editing, results < workbench, batches < models < drift",
-    "gui": "composite, errors, event_loop, events, child_process, theme, words < tasks, requests < worker < state"
+    "gui": "errors, event_loop, events, child_process, theme, words < tasks, requests < worker < state"
     " < session, widgets.controls < dialogs < widgets, canvas < views, menus, tools < window < actions < batch, panels"
     " < plugins < app",
 }

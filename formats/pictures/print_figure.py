@@ -8,8 +8,10 @@ import PIL.Image
 
 from treebrush.algorithms.data.arrays import Array, Labels
 from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.data.region import Region
 from treebrush.formats.atomic import PathLike, Protected
-from treebrush.formats.image import PixelSize
+from treebrush.formats.composite import default_looks, rendering
+from treebrush.formats.image import Image, PixelSize
 from treebrush.formats.legend import PIXELS, Legend
 from treebrush.formats.pictures.drawing import save_picture, with_legend
 from treebrush.formats.pictures.overlay import OPACITY, draw_scale_bar, tint
@@ -18,6 +20,7 @@ MILLIMETRES_PER_INCH, POINTS_PER_INCH = 25.4, 72
 LETTER_POINTS = 8
 OUTLINE_POINTS = 0.4  # on each side of a boundary
 MOST_PIXELS = 100_000_000
+PIXELS_ACROSS_A_DOT = 3  # at least so many are averaged, of an image that is too large to read whole
 
 
 @dataclass(frozen=True)
@@ -36,24 +39,33 @@ COLUMN_WIDE = FigureStyle()
 
 def write_print_figure(
     path: PathLike,
-    rendering: Array,
+    image: Image | Array,
     mask: Labels,
     legend: Legend | None = None,
     pixel_size: PixelSize | None = None,
     style: FigureStyle = COLUMN_WIDE,
     protect: Protected = (),
+    plane: int = 0,
 ) -> None:
-    """Write an (H, W) mask over an (H, W, 3) uint8 rendering as PNG, TIFF or JPEG. Oblong pixels keep their shape."""
-    if rendering.shape != (*mask.shape, 3) or rendering.dtype != np.uint8 or mask.ndim != 2:
-        raise InputError(f"A mask of shape {mask.shape} cannot lie over {rendering.shape} of {rendering.dtype}.")
-    size, legend, dots = pixel_size or PixelSize(1, 1, PIXELS, ""), legend or Legend(), style.dpi / POINTS_PER_INCH
+    """Write an (H, W) mask over one plane of an image as PNG, TIFF or JPEG. Where the mask is 0, the image is bare.
+
+    The image is shown as the window first shows it, so (H, W, 3) uint8 stays as it is. Oblong pixels keep their shape.
+    """
+    if not isinstance(image, Image):
+        image = Image.from_array(image, is_rgb=True if image.shape[2:] == (3,) else None)
+    if mask.shape != image.shape:
+        raise InputError(f"A mask of shape {mask.shape} cannot lie over {image.name}, whose shape is {image.shape}.")
+    size = pixel_size or image.pixel_size or PixelSize(1, 1, PIXELS, "")
+    legend, dots = legend or Legend(), style.dpi / POINTS_PER_INCH
     width = round(style.width / MILLIMETRES_PER_INCH * style.dpi)
     height = max(1, round(width * mask.shape[0] * size.y / (mask.shape[1] * size.x)))
     if width * height > MOST_PIXELS:
         raise InputError(f"{Path(path).name} would be {width} x {height} dots. Choose a smaller width or resolution.")
     # Enlarged, the image shows its own pixels and no invented ones.
     resampling = PIL.Image.Resampling.NEAREST if width > mask.shape[1] else PIL.Image.Resampling.BOX
-    pixels = np.asarray(PIL.Image.fromarray(rendering).resize((width, height), resampling))
+    step = max(1, min(mask.shape[0] // height, mask.shape[1] // width) // PIXELS_ACROSS_A_DOT)
+    seen = rendering(image.read(Region.whole(image.shape, step), plane), default_looks(image, plane))
+    pixels = np.asarray(PIL.Image.fromarray(seen).resize((width, height), resampling))
     centres = ((np.arange(new) + 0.5) * old / new for new, old in zip((height, width), mask.shape, strict=True))
     shown = mask[np.ix_(*(each.astype(int) for each in centres))]
     if style.outlines:

@@ -5,20 +5,18 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-import numpy as np
 from PySide6.QtCore import QStandardPaths
 from PySide6.QtGui import QIcon, QPixmap
 from PySide6.QtWidgets import QToolButton
 
-from treebrush.algorithms.data.arrays import Array
 from treebrush.formats import masks
+from treebrush.formats.composite import rendering
 from treebrush.formats.image import Image
 from treebrush.formats.images.suffixes import TIFF_SUFFIXES, stem_of, suffix_of
 from treebrush.formats.reading import MAX_PIECE_PIXELS
 from treebrush.formats.tables.report_names import table_paths
 from treebrush.gui import dialogs, theme
 from treebrush.gui.actions.opening import work_folder
-from treebrush.gui.composite import composite
 from treebrush.gui.state.analysis import reuse
 from treebrush.gui.tasks import Job
 from treebrush.gui.widgets.controls import described
@@ -222,11 +220,7 @@ def _figure(window: Window) -> None:
 
 
 def _overlay(window: Window, style: "FigureStyle | None" = None) -> None:
-    looks = window.session.looks
-
-    def render(pixels: Array) -> Array:
-        return (composite(pixels, looks)[..., None] >> np.array([16, 8, 0], np.uint32)).astype(np.uint8)
-
+    render = partial(rendering, looks=window.session.looks)
     if path := choose_target(window, "figure" if style else "overlay", PNG | JPEG | TIFF, one_plane=True):
         export_result(window, path, lambda exports: exports.overlay(path, render, style))
 

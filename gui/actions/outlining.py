@@ -13,11 +13,11 @@ from treebrush.algorithms.data.arrays import Array
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.features import weights
 from treebrush.algorithms.objects import sam
+from treebrush.formats.composite import ChannelLook, composite
 from treebrush.formats.image import Image
 from treebrush.gui import dialogs
 from treebrush.gui.actions.objects import object_classes, store_objects
 from treebrush.gui.child_process import ChildProcess
-from treebrush.gui.composite import ChannelLook, composite
 from treebrush.gui.state.analysis import reuse
 from treebrush.gui.tasks import Job
 from treebrush.gui.tools.click_object import ClickObject

@@ -11,12 +11,12 @@ from PySide6.QtGui import QColor, QPainter, QPixmap
 from treebrush.algorithms.compute.memo import Memo
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.strokes import TILE, Strokes
+from treebrush.formats.composite import ChannelLook, composite
 from treebrush.formats.image import Image
 from treebrush.gui import theme
 from treebrush.gui.canvas.finishing import finished_result
 from treebrush.gui.canvas.picture import Picture, colour_table
 from treebrush.gui.canvas.view import View, ViewInput
-from treebrush.gui.composite import ChannelLook, composite
 from treebrush.gui.requests import Result
 from treebrush.project.results.finishing import Finish
 

@@ -11,10 +11,10 @@ from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.section import Section
 from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.objects.options import NO_CLEAN_UP
+from treebrush.formats.composite import ChannelLook, composite
 from treebrush.formats.image import Image
 from treebrush.gui.canvas.lines import CELL_WIDTH, edges
 from treebrush.gui.canvas.picture import Picture, colour_table
-from treebrush.gui.composite import ChannelLook, composite
 from treebrush.gui.requests import Snapshot
 from treebrush.gui.state.analysis import Findings
 from treebrush.gui.state.sides import SideResult

@@ -8,9 +8,9 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QHeaderView, QPushButton, QTreeWidget, QTreeWidgetItem, QWidget
 
 from treebrush.formats.bands import band_titles
+from treebrush.formats.composite import ChannelLook, as_rgb, rgb_bands
 from treebrush.formats.image import Image
 from treebrush.gui import dialogs
-from treebrush.gui.composite import ChannelLook, as_rgb, rgb_bands
 from treebrush.gui.session import Session
 from treebrush.gui.widgets.band_picker import BandPicker
 from treebrush.gui.widgets.controls import action_push_button, column, described, label, plain_tip, row, swatch

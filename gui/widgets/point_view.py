@@ -5,9 +5,9 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
 from treebrush.algorithms.data.region import Region
+from treebrush.formats.composite import ChannelLook, composite
 from treebrush.formats.image import Image
 from treebrush.gui import theme
-from treebrush.gui.composite import ChannelLook, composite
 from treebrush.gui.widgets.controls import described
 
 SIDE = 340

@@ -5,8 +5,8 @@ from PySide6.QtGui import QImage
 
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.source import WHOLE_PIXELS
+from treebrush.formats.composite import composite, default_looks
 from treebrush.formats.image import Image
-from treebrush.gui.composite import composite, default_looks
 
 SHARPNESS = 2  # for HiDPI screens
 MIDDLE_SIDE = 1024  # of what stands for a large image that has no pyramid

@@ -8,10 +8,10 @@ from PySide6.QtTest import QTest
 
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.strokes import Strokes
+from treebrush.formats.composite import ChannelLook, composite, default_looks
 from treebrush.formats.image import Image
 from treebrush.gui.canvas.camera import Camera
 from treebrush.gui.canvas.view import ViewInput
-from treebrush.gui.composite import ChannelLook, composite, default_looks
 from treebrush.gui.views.classes import OutlineView
 from treebrush.gui.views.posteriors import PROBABILITY_COLOURS, uncertainty
 from treebrush.project.project import Project

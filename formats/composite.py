@@ -85,3 +85,8 @@ def composite(pixels: Array, looks: Sequence[ChannelLook]) -> Array:
                     primary += amount * level
     red, green, blue = np.minimum(light + 0.5, 255).astype(np.uint32)
     return OPAQUE | red << 16 | green << 8 | blue
+
+
+def rendering(pixels: Array, looks: Sequence[ChannelLook]) -> Array:
+    """Return the `composite` as (h, w, 3) uint8."""
+    return (composite(pixels, looks)[..., None] >> np.array([16, 8, 0], np.uint32)).astype(np.uint8)
