@@ -1,6 +1,5 @@
 """Brings strokes, or a truth mask, from another file into a project."""
 
-import itertools
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
@@ -8,7 +7,7 @@ from treebrush.algorithms.labels.meaning import Meaning, meaning_as_truth
 from treebrush.algorithms.labels.value_map import name_key
 from treebrush.formats.strokes.imported import ImportedStrokes
 from treebrush.formats.strokes.label_file import LabelFile
-from treebrush.project.project import ImageEntry, PaintClass, Project
+from treebrush.project.project import ImageEntry, PaintClass, Project, free_numbers
 
 
 def classes_in_use(project: Project) -> dict[int, str]:
@@ -85,7 +84,7 @@ def _match(held: Iterable[int], names: Mapping[int, str], in_use: dict[int, str]
         if number not in matched and name_key(name) in alike:
             matched[number] = alike.pop(name_key(name))
     taken = set(matched.values())
-    free = (number for number in itertools.count(1) if number not in in_use and number not in theirs)
+    free = free_numbers({*in_use, *theirs})
     for number in sorted(theirs):
         if number not in matched:
             named_apart = number in named and number in in_use and not _is_default(number, in_use[number])

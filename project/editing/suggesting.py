@@ -1,6 +1,5 @@
 """Suggested classes for one of a project's planes, and how they join the classes and strokes that it has."""
 
-import itertools
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
@@ -16,7 +15,7 @@ from treebrush.formats.strokes.imported import ImportedStrokes
 from treebrush.project.editing.importing import classes_in_use, with_imported
 from treebrush.project.images.exclusion import excluded_on
 from treebrush.project.images.thinning import read_thinned
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.project import ImageEntry, Project, free_numbers
 
 SPILL = 0.05  # a cluster with less of a class's paint than this was only brushed against
 CLEAR_LEAD = 0.8  # the share of a cluster's paint that gives it to one class
@@ -45,8 +44,7 @@ def class_numbers(project: Project, strokes: Strokes, clustering: Clustering, co
         for number in tile.counts:
             for cluster, amount in enumerate(np.bincount(clusters[labels == number]).tolist()):
                 paint[cluster][number] += amount
-    in_use = classes_in_use(project)
-    free, numbers = (number for number in itertools.count(1) if number not in in_use), {}
+    free, numbers = free_numbers(classes_in_use(project)), {}
     for cluster in range(1, count + 1):
         meant = Counter({n: amount for n, amount in paint[cluster].items() if amount >= SPILL * strokes.counts[n]})
         if meant:
