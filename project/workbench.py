@@ -46,12 +46,10 @@ class Workbench:
 
     def prepare(self, project: Project, entry: ImageEntry, plane: int = 0) -> None:
         """The once-per-image work, done ahead on the guess that this plane is painted next."""
-        task = self._expected_task(project, entry, plane)
-        tiling = self._driver.inputs.tiling(task)
+        task, inputs = self._expected_task(project, entry, plane), self._driver.inputs
+        tiling = inputs.tiling(task)
         if tiling.side is None:
-            self._driver.inputs.features(
-                FeatureWindow(tiling.source, plane, tiling.source.grid), self._driver.inputs.normaliser(task)
-            )
+            inputs.features(FeatureWindow(tiling.source, plane, tiling.source.grid), inputs.normaliser(task))
 
     def missing_features(
         self, project: Project, entry: ImageEntry, plane: int, view: Region
@@ -138,7 +136,7 @@ class Workbench:
         slices, standard = self._images.slices(project), self._images.standard(project)
         task = Task(slices, project.settings, slices[0].source)
         model, numbers = self._driver.model(task), list(project.painted)
-        reference = self._driver.inputs.reference(task)
+        reference, analyser = self._driver.inputs.reference(task), Analyser(Masks(self))
         return SavedModel(
             model,
             replace(project.settings, position=None),
@@ -149,9 +147,9 @@ class Workbench:
             tuple(map(Exclusion.of, standard.exclusions.values())),
             project.clean_up,
             "asked" if standard.exposure else "off",
-            Analyser(Masks(self)).saved_sorter(project) if objects else None,
+            analyser.saved_sorter(project) if objects else None,
             exclusions_chosen=True,
-            counting=Analyser(Masks(self)).counting(project) if objects else project.counting,
+            counting=analyser.counting(project) if objects else project.counting,
             measures=project.measures,
         )
 
@@ -159,25 +157,16 @@ class Workbench:
         """Whether the plane, or the middle of a large one, is unlike anything that is painted."""
         task, inputs = self._task(project, entry), self._driver.inputs
         window = inputs.window(task, plane, inputs.tiling(task).middle(TRAINING_SIDE))
-        return (
-            inputs.reference(task).novelty.strangeness(inputs.features(window, inputs.normaliser(task)))
-            >= STRANGE_SHARE
-        )
+        features = inputs.features(window, inputs.normaliser(task))
+        return inputs.reference(task).novelty.strangeness(features) >= STRANGE_SHARE
 
     def contradictions(self, project: Project, entry: ImageEntry, plane: int = 0) -> list[Contradiction]:
         """Return the strokes on this slice that plainly look like another class, by all the other strokes."""
         task = self._task(project, entry)
         model, source = self._driver.model(task), self._driver.inputs.tiling(task).source
-        own = (
-            each
-            for at, each in self._driver.inputs.training_sets(task).items()
-            if (at.source, at.plane) == (source, plane)
-        )
-        return [
-            found.scaled(1 / source.zoom[0], 1 / source.zoom[1])
-            for each in own
-            for found in contradictions(model, each)
-        ]
+        sets, (down, across) = self._driver.inputs.training_sets(task), source.zoom
+        own = (each for at, each in sets.items() if (at.source, at.plane) == (source, plane))
+        return [found.scaled(1 / down, 1 / across) for each in own for found in contradictions(model, each)]
 
     def image(self, entry: ImageEntry) -> Image:
         """As its file gives it."""

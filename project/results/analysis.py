@@ -146,11 +146,8 @@ class Analyser:
         return [(entry, at) for entry, at in planes if at < self.masks.image(entry).planes]
 
     def _measurements(self, project: Project, entry: ImageEntry, planes: range) -> Measurements:
-        image, finish, counting = (
-            self.masks.scaled(project, entry),
-            self.masks.finish(project, entry),
-            self.counting(project),
-        )
+        image, finish = self.masks.scaled(project, entry), self.masks.finish(project, entry)
+        counting = self.counting(project)
 
         def make() -> Measurements:
             mask = (self.masks.block if len(planes) > 1 else self.masks.plane)(project, entry, planes.start)

@@ -25,7 +25,7 @@ from treebrush.project.images.thinning import paste_thinned
 from treebrush.project.project import ImageEntry, Project
 from treebrush.project.results.analysis import Analyser, Analysis
 from treebrush.project.results.finishing import WHOLE_PIXELS, blocks, check_fits_whole, pixel_count
-from treebrush.project.results.writing import HELD_BYTES, HELD_PIXELS
+from treebrush.project.results.writing import mask_writer, posteriors_writer
 
 OVERLAY_PIXELS = 32_000_000  # a larger image is thinned
 GEOJSON_SUFFIXES = (".geojson", ".json")
@@ -46,18 +46,17 @@ class Exports:
         return self.analyser.masks.scaled(self.project, self.entry)
 
     def mask(self, path: Path) -> None:
-        project, source = self.project, self.analyser.masks
         masks.check_mask_path(path, self.protect, self._image)
-        rest = self._image, project.names, project.colours, self.protect
-        if pixel_count(self._image) <= HELD_PIXELS or path.suffix.lower() == ".png":
-            masks.write_mask(path, self._whole(), *rest)
-        else:
-            masks.stream_mask(path, source.tiles(project, self.entry), *rest)
+        with mask_writer(path, self._image, Legend(self.project.names, self.project.colours)) as put:
+            for tile in self.analyser.masks.tiles(self.project, self.entry):
+                put(*tile)
+            check_cancelled()
 
     def class_masks(self, path: Path) -> list[Path]:
         check_fits_whole(self._image, "a mask per class", "Export the mask, which holds every class.")
         masks.check_mask_path(path, self.protect, self._image)
-        mask = self._whole()
+        mask = self.analyser.masks.whole(self.project, self.entry)
+        check_cancelled()
         used = {*self.project.painted, *(n for each in self.entry.touch_ups.values() for n in each.counts)}
         names = {number: name for number, name in self.project.names.items() if number in used}
         return masks.write_class_masks(path, mask, self._image, names, self.protect)
@@ -66,14 +65,9 @@ class Exports:
         """The engine's own, which neither clean-up nor touch-ups change; 0 in the excluded region."""
         image, names = self._image, [self.project.names[number] for number in self.project.painted]
         masks.check_values_path(path, self.protect, image)
-        tiles = ((p.region, p.posteriors, plane) for p, plane in self.analyser.masks.pieces(self.project, self.entry))
-        if pixel_count(image) * len(names) * 4 > HELD_BYTES:
-            masks.stream_posteriors(path, tiles, image, names, self.protect)
-            return
-        planes = np.empty((image.planes, *image.shape, len(names)), np.float32)
-        for region, posteriors, plane in tiles:
-            planes[plane][region.slices] = posteriors
-        masks.write_posteriors(path, planes.reshape(*image.stack_shape, *planes.shape[1:]), image, names, self.protect)
+        with posteriors_writer(path, image, names) as put:
+            for piece, plane in self.analyser.masks.pieces(self.project, self.entry):
+                put(piece.region, piece.posteriors, plane)
 
     def overlay(self, path: Path, render: Callable[[Array], Array], style: FigureStyle | None = None) -> None:
         """`render` turns (h, w, C) pixels into (h, w, 3) uint8. `style` is for print.
@@ -123,18 +117,16 @@ class Exports:
 
         def number_image(analysis: Analysis) -> Array:
             reports.append(analysis.report)
-            maps.extend(analysis.thickness for _ in thickness)
+            if thickness:
+                maps.append(analysis.thickness)
             return analysis.measurements.number_image
 
         image = self._stacked(number_image)
         with ExitStack() as files:
             masks.write_numbers(files.enter_context(replacing(numbers, self.protect)), image, self._image)
             for path in thickness:
-                draft, values = (
-                    files.enter_context(replacing(path, self.protect)),
-                    np.stack(maps).reshape(*image.shape, 1),
-                )
-                masks.write_posteriors(draft, values, self._image, ["Thickness"])
+                draft = files.enter_context(replacing(path, self.protect))
+                masks.write_posteriors(draft, np.stack(maps).reshape(*image.shape, 1), self._image, ["Thickness"])
             write_reports(folder, reports, self.protect)
         return paths
 
@@ -158,11 +150,6 @@ class Exports:
 
         image = self._stacked(kind_image)
         masks.write_mask(path, image, self._image, legends[0].names, legends[0].colours, self.protect)
-
-    def _whole(self) -> Array:
-        mask = self.analyser.masks.whole(self.project, self.entry)
-        check_cancelled()
-        return mask
 
     def _analysis(self, plane: int, flat: bool = False) -> Analysis:
         measured = self.analyser.measured(self.project, self.entry, plane, flat)

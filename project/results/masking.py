@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
@@ -18,13 +18,21 @@ from treebrush.algorithms.objects.options import NO_CLEAN_UP
 from treebrush.algorithms.sorting.selection import DEFAULT_SELECTION
 from treebrush.formats.image import Image, PixelSize
 from treebrush.project.project import ImageEntry, Project
-from treebrush.project.results.finishing import Finish, block_of, blocks, check_fits_whole, finished, finished_certainty
+from treebrush.project.results.finishing import (
+    Finish,
+    block_of,
+    blocks,
+    check_fits_whole,
+    finished,
+    finished_certainty,
+    pixel_count,
+)
+from treebrush.project.results.writing import HELD_PIXELS
 from treebrush.project.study import NO_STUDY
 
 if TYPE_CHECKING:
     from treebrush.algorithms.data.segmentation import Segmentation
 
-Tile: TypeAlias = tuple[Region, Labels, int]  # with its plane
 REMEMBERED_BYTES = 2 << 30
 PART_SIDE = 4096  # a result holds posteriors too, so no more than this is fetched at once
 
@@ -159,10 +167,10 @@ class Masks:
         parts = [self.block(project, entry, planes.start) for planes in blocks(image)]
         return (np.stack(parts) if len(parts) > 1 else parts[0]).reshape(*image.stack_shape, *image.shape)
 
-    def tiles(self, project: Project, entry: ImageEntry) -> Iterator[Tile]:
-        """The finished mask in pieces. Without clean-up, only one of them is in memory at a time."""
+    def tiles(self, project: Project, entry: ImageEntry) -> Iterator[tuple[Region, Labels, int]]:
+        """Yield the finished mask in pieces, each with its plane. A large one without clean-up is never held whole."""
         image, finish = self.image(entry), self.finish(project, entry)
-        if finish.cleans or self.holds(project, entry):
+        if finish.cleans or self.holds(project, entry) or pixel_count(image) <= HELD_PIXELS:
             for plane, mask in enumerate(self.whole(project, entry).reshape(-1, *image.shape)):
                 yield Region.whole(image.shape), mask, plane
         else:

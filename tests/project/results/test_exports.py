@@ -17,7 +17,7 @@ from treebrush.algorithms.objects.options import CleanUp
 from treebrush.algorithms.tiles import tiling
 from treebrush.project.project import ImageEntry, ObjectExample
 from treebrush.project.results import exports as exporting
-from treebrush.project.results import finishing
+from treebrush.project.results import finishing, masking, writing
 from treebrush.project.results.analysis import Analyser
 from treebrush.project.results.exports import Exports
 from treebrush.project.results.masking import Masks
@@ -51,8 +51,9 @@ def large(monkeypatch):
     """Every image counts as too large to hold."""
     monkeypatch.setattr(tiling, "WHOLE_BYTES", 1)
     monkeypatch.setattr(tiling, "LONGEST_SIDE", 256)
-    monkeypatch.setattr(exporting, "HELD_PIXELS", 1)
-    monkeypatch.setattr(exporting, "HELD_BYTES", 1)
+    monkeypatch.setattr(masking, "HELD_PIXELS", 1)
+    monkeypatch.setattr(writing, "HELD_PIXELS", 1)
+    monkeypatch.setattr(writing, "HELD_BYTES", 1)
 
 
 def test_every_export_holds_the_same_finished_mask(tmp_path, finishing_project):
