@@ -15,8 +15,7 @@ def clean(mask: Labels, clean_up: CleanUp, background: Flags | None = None) -> L
     Pixels of value 0 stay 0, unless flagged as `background`: those can be holes, and can replace a small object.
     Splitting changes no pixel's class, so it is left to `measure`.
     """
-    drops = clean_up.min_pixels > 1 and clean_up.drop != ()
-    if not (drops or clean_up.fill):
+    if not (clean_up.drops or clean_up.fill):
         return mask
     runs = Runs.of(mask) if background is None else Runs.of(mask, background)
     classes = runs.pick(mask).astype(np.int64)
@@ -24,7 +23,7 @@ def clean(mask: Labels, clean_up: CleanUp, background: Flags | None = None) -> L
         classes[runs.pick(background)] = BACKGROUND
     for number in clean_up.fill:
         classes = _fill_holes(runs, classes, number, clean_up.max_hole_pixels)
-    if drops:
+    if clean_up.drops:
         classes = _drop_small(runs, classes, clean_up)
     return runs.paint(np.maximum(classes, 0).astype(mask.dtype))
 

@@ -113,14 +113,11 @@ def _intensity_columns(found: Measurements, image: Array, endings: Sequence[str]
 def _intensity_values(found: Measurements, channel: Array) -> dict[str, Array]:
     """Only finite values count, and an object without any has NaN."""
     known = (found.number_image > 0) & np.isfinite(channel)
-    rows, values, count = (
-        found.number_image[known].astype(np.intp) - 1,
-        channel[known].astype(float),
-        len(found.objects),
-    )
+    rows, values = found.number_image[known].astype(np.intp) - 1, channel[known].astype(float)
+    count = len(found.objects)
     counts = np.bincount(rows, minlength=count).astype(float)
     counts[counts == 0] = np.nan
-    sums = np.bincount(rows, values, count) + 0 * counts
+    sums = np.where(counts > 0, np.bincount(rows, values, count), np.nan)
     least, greatest = np.full((2, count), np.nan)
     np.fmin.at(least, rows, values)
     np.fmax.at(greatest, rows, values)

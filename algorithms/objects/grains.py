@@ -21,10 +21,10 @@ def grain_figures(found: Measurements, number: int, millimetres: float | None) -
     objects, image = found.objects, found.number_image
     own = objects.classes == number
     area = found.classes.areas.sum() - objects.areas[~own].sum()
-    corners = np.append(False, own)[image[[0, 0, -1, -1], [0, -1, 0, -1]]].sum()
+    kept = np.append(False, own)  # by object number
+    corners = kept[image[[0, 0, -1, -1], [0, -1, 0, -1]]].sum()
     count = own.sum() - objects.touches_border[own].sum() / 2 - corners / 4  # a corner's grain counts a quarter
     crossings = 0.0  # each times the distance between the lines
-    kept = np.append(False, own)
     # Without their boundaries, or a line that runs along a thick one would miss the grains beside it.
     image = spread(image * kept[image], (image == 0) & np.isin(found.mask, found.classes.numbers))
     for lines, gap in zip((image, image.T), found.spacing, strict=True):

@@ -12,7 +12,7 @@ DEBRIS, DELETED = -1, -2
 
 def without_small(mask: Labels, objects: Array, clean_up: CleanUp) -> tuple[Labels, Array]:
     """Both images, with 0 for the numbered objects that are to be dropped."""
-    if clean_up.min_pixels < 2 or clean_up.drop == ():
+    if not clean_up.drops:
         return mask, objects
     runs = Runs.of(mask, objects)
     classes, numbers = runs.pick(mask), runs.pick(objects)

@@ -1,7 +1,6 @@
 """How a mask's objects are cleaned up. Light to import, as projects and models store it."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from numbers import Integral
 from typing import Any, Literal, TypeAlias
 
@@ -51,21 +50,17 @@ class CleanUp:
         }
         return replace(self, **lists)
 
+    @property
+    def drops(self) -> bool:
+        """Whether any small objects are dropped."""
+        return self.min_pixels > 1 and self.drop != ()
+
     def splitting_only(self) -> "CleanUp":
         """What is left to do for a mask that is already cleaned, and perhaps touched up since."""
         return replace(self, drop=(), fill=())
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
-
-    @classmethod
-    def from_dict(cls, values: Mapping[str, Any]) -> "CleanUp":
-        known = [field.name for field in fields(cls)]
-        if not isinstance(values, Mapping):
-            raise InputError(f"The clean-up settings must be given by name ({', '.join(known)}), not as {values!r}.")
-        if unknown := [name for name in values if name not in known]:
-            raise InputError(f"There is no clean-up setting {unknown[0]!r}. The settings are {', '.join(known)}.")
-        return cls(**values)
 
 
 def class_list(classes: Any, what: str) -> tuple[int, ...]:

@@ -18,19 +18,14 @@ from treebrush.algorithms.objects.spreading import spread
 
 LEAST_TILE, TILE, HALO = 800, 50, 5  # in pixels; in radii of the painted objects
 FURTHER_POINTS, LEAST_GAP = 48, 0.35  # in a tile, beside our own objects' middles; in radii between them
-LARGEST, IN_CLASS, ON_OTHERS = (
-    0.5,
-    0.5,
-    0.02,
-)  # an outline's share of its tile; of it in the class, and on others' strokes
+LARGEST = 0.5  # an outline's share of its tile
+IN_CLASS, ON_OTHERS = 0.5, 0.02  # the least of an outline in the class, and the most on other classes' strokes
 STROKE_HELD, PAINTED_WEIGHT = 0.7, 0.5  # the outlines that hold this much of a stroke say this much about the size
 GOOD, PERCENTILE = 0.5, 25  # of the best quality round a stroke; of the strokes' sizes
 SMALLER, LARGER = (1.5, 0.25), (2.25, 0.5)  # the factor by which an area may differ for free, and the cost beyond
 LEAST_QUALITY, OVERLAP = 0.2, 0.25
-OWN_COVERED, OWN_SIZE = (
-    0.3,
-    0.1,
-)  # our own object stays if less of it is outlined, and it has this much of the usual area
+# Our own object stays if less than the first share of it is outlined, and it has the second of the usual area.
+OWN_COVERED, OWN_SIZE = 0.3, 0.1
 FRINGE = 0.15  # radii by which an outline spreads over the class
 EXPLAINED = 0.15  # of the class; with less inside outlines, it is no class of objects but a crack or a network
 
@@ -94,18 +89,22 @@ def outliner_for(image: Array) -> Callable[[Region], sam.Outliner]:
 def _points(own: Array, inside: Flags, radius: float) -> Array:
     """The middles of our objects, and then each time the class's pixel that is furthest from all so far."""
     apart = (own > 0) & (ndimage.maximum_filter(own, 3) == ndimage.minimum_filter(own, 3))
-    depths = edge_distances(np.pad(apart, 1), np.ones(2))[1:-1, 1:-1]
     if not apart.any():
         return np.empty((0, 2))
-    points = np.array(ndimage.maximum_position(depths, own, np.unique(own[apart])))
+    points = np.array(ndimage.maximum_position(_depths(apart), own, np.unique(own[apart])))
     taken = np.zeros(own.shape, bool)
     taken[tuple(points.T)] = True
-    places = np.argwhere(deep := edge_distances(np.pad(inside, 1), np.ones(2))[1:-1, 1:-1] > min(3, radius / 2))
+    places = np.argwhere(deep := _depths(inside) > min(3, radius / 2))
     gaps = edge_distances(~taken, np.ones(2))[deep]
     while len(points) < np.count_nonzero(taken) + FURTHER_POINTS and gaps.max(initial=0) > LEAST_GAP * radius:
         points = np.vstack([points, places[gaps.argmax()]])
         gaps = np.minimum(gaps, np.linalg.norm(places - points[-1], axis=1))
     return points
+
+
+def _depths(inside: Flags) -> Floats:
+    """The tile's edge counts as an edge, so that no point lies on it."""
+    return edge_distances(np.pad(inside, 1), np.ones(2))[1:-1, 1:-1]
 
 
 def _asked(outliner: sam.Outliner, point: Array, inside: Flags, others: Flags) -> Iterator[_Proposal]:

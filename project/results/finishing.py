@@ -32,7 +32,7 @@ class Finish:
     @property
     def cleans(self) -> bool:
         """Whether a pixel's class may depend on its whole object, so that tiles cannot be finished one by one."""
-        return bool(self.clean_up.fill) or (self.clean_up.min_pixels > 1 and self.clean_up.drop != ())
+        return bool(self.clean_up.fill) or self.clean_up.drops
 
 
 def finished(mask: Labels, finish: Finish, plane: int = 0, region: Region | None = None) -> Labels:

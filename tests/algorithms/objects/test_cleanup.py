@@ -18,17 +18,16 @@ SPLIT = CleanUp(split=(1,))
 
 def test_settings_survive_json():
     options = CleanUp(np.int64(5), drop=[3, 1], fill=(2,), max_hole_pixels=40, split={1})
-    assert CleanUp.from_dict(json.loads(json.dumps(options.to_dict()))) == options == CleanUp(5, (1, 3), (2,), 40, (1,))
+    assert CleanUp(**json.loads(json.dumps(options.to_dict()))) == options == CleanUp(5, (1, 3), (2,), 40, (1,))
     assert options.scaled(4) == CleanUp(20, (1, 3), (2,), 160, (1,))
 
 
 @pytest.mark.parametrize(
-    "values",
-    [{"min_pixels": -1}, {"min_pixels": 1.5}, {"min_pixels": True}, {"fill": "1"}, {"split": [0]}, {"size": 3}, [1]],
+    "values", [{"min_pixels": -1}, {"min_pixels": 1.5}, {"min_pixels": True}, {"fill": "1"}, {"split": [0]}]
 )
 def test_bad_settings_are_refused(values):
     with pytest.raises(InputError, match="clean-up"):
-        CleanUp.from_dict(values)
+        CleanUp(**values)
 
 
 @pytest.mark.parametrize("shape", [(60, 70), (9, 14, 14)])
