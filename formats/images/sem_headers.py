@@ -2,7 +2,6 @@
 
 import os
 import re
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,23 +9,17 @@ from treebrush.formats.images.raster import Raster
 from treebrush.formats.units import measured, number
 
 LONGEST_HEADER = 1 << 16
-FIELD = re.compile(r"(?:^|[\0\r\n;,])\$*([A-Za-z_]+)(?: *= *|[ \t]+)([^\0\r\n;]*)")
+FIELD = re.compile(r"(?:^|[\0\r\n;,\ufffd])\$*([A-Za-z_]+)(?: *= *|[ \t]+)([^\0\r\n;]*)")
 MARKS = ("DataSize", "SM_MICRON_BAR", "PixelSizeX")  # of Hitachi, JEOL and Tescan
 
 
 def header_beside(path: Path) -> Path | None:
     names = (f"{path.stem}.txt", f"{path.stem}.TXT", f"{path.stem}-{path.suffix[1:].lower()}.hdr")
     texts = (text for text in map(path.with_name, names) if text != path and os.path.isfile(text))  # noqa: PTH113
-    return next((text for text in texts if any(mark in _fields_in(text) for mark in MARKS)), None)
+    return next((text for text in texts if any(mark in fields_in(text) for mark in MARKS)), None)
 
 
-def with_header_file(raster: Raster, header: Path) -> Raster:
-    return with_header(raster, _fields_in(header))
-
-
-def fields_of(data: bytes) -> dict[str, str]:
-    wide = data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) or data[1:4:2] == b"\0\0" != data[:4:2]
-    text = data.decode("utf-16" if wide else "utf-8", "replace")
+def fields_of(text: str) -> dict[str, str]:
     return {name: value.strip() for name, value in FIELD.findall(text)}
 
 
@@ -49,9 +42,10 @@ def with_header(raster: Raster, fields: dict[str, str]) -> Raster:
     return replace(raster, pixel_size=raster.pixel_size or size, caption_rows=raster.caption_rows or caption)
 
 
-def _fields_in(path: Path) -> dict[str, str]:
+def fields_in(path: Path) -> dict[str, str]:
+    """Only ASCII counts, so UTF-16 without its zero bytes reads as any other encoding does."""
     try:
         with path.open("rb") as file:
-            return fields_of(file.read(LONGEST_HEADER))
+            return fields_of(file.read(LONGEST_HEADER).replace(b"\0", b"").decode("ascii", "replace"))
     except OSError:
         return {}

@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 from treebrush.formats.image import UNPLACED, GeoReference, TiffTag, Transform
 from treebrush.formats.images import geotiff
 from treebrush.formats.images.raster import Raster
-from treebrush.formats.images.sem_headers import header_beside, with_header_file
+from treebrush.formats.images.sem_headers import fields_in, header_beside, with_header
 
 
 def sidecars_of(path: Path) -> tuple[Path, ...]:
@@ -22,7 +22,7 @@ def sidecars_of(path: Path) -> tuple[Path, ...]:
 
 def with_sidecars(raster: Raster, path: Path) -> Raster:
     if header := header_beside(path):
-        raster = replace(with_header_file(raster, header), sidecars=(*raster.sidecars, header))
+        raster = replace(with_header(raster, fields_in(header)), sidecars=(*raster.sidecars, header))
     found = auxiliary, world, projection, mask = _sidecars(path)
     if not any(found):
         return raster

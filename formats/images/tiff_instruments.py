@@ -15,6 +15,7 @@ from treebrush.formats.units import CENTIMETRE, INCH, converted, measured, numbe
 # Zeiss states AP_PIXEL_SIZE for an image of this width, whatever was stored.
 ZEISS_REFERENCE_WIDTH = 1024
 TESCAN, HITACHI_COMMENT, OLYMPUS_SIS = 50431, 40092, 33560
+HEADER_ENCODINGS = {TESCAN: "ascii", HITACHI_COMMENT: "utf-16-le"}
 GATAN_UNITS, GATAN_SCALES = (65003, 65004, 65005), (65009, 65010, 65011)
 
 
@@ -27,8 +28,8 @@ def with_instrument(raster: Raster, file: Any, page: Any) -> Raster:
         return _with_lsm(raster, file.lsm_metadata)
     if file.is_fei and (scanned := (file.fei_metadata or {}).get("Image", {})).get("ResolutionX") == page.imagewidth:
         return replace(raster, caption_rows=page.imagelength - int(number(scanned.get("ResolutionY"))))
-    header = page.tags.valueof(TESCAN) or page.tags.valueof(HITACHI_COMMENT)
-    fields = fields_of(header) if isinstance(header, bytes) else {}
+    headers = ((page.tags.valueof(code), encoding) for code, encoding in HEADER_ENCODINGS.items())
+    fields = fields_of(next((data.decode(how, "replace") for data, how in headers if isinstance(data, bytes)), ""))
     return with_header(raster, fields) if {"PixelSizeX", "SignalName"} & fields.keys() else raster
 
 
@@ -86,9 +87,8 @@ def _jeol(file: Any, page: Any) -> PixelSize | None:
     stated = dict(re.findall(r"<(?:\w+:)?(\w+)[^<>]*>([^<>]+)</", lenses))
     if stated["ModeString"] != "MAG" or "eosTEM" not in page.description:
         return None
-    nanometres = (
-        (INCH if page.resolutionunit == tifffile.RESUNIT.INCH else 0.01) * 1e9 / number(stated["SelectorValue"])
-    )
+    metres = INCH if page.resolutionunit == tifffile.RESUNIT.INCH else 0.01
+    nanometres = metres * 1e9 / number(stated["SelectorValue"])
     return measured(nanometres / page.resolution[0], nanometres / page.resolution[1], "nm", "JEOL")
 
 
