@@ -18,6 +18,7 @@ from treebrush.formats.ground import pixel_stretch
 from treebrush.formats.image import Image, PixelSize
 from treebrush.formats.legend import PIXELS
 from treebrush.formats.units import converted, known_unit
+from treebrush.project.editing.calibration import size_from_lengths
 
 if TYPE_CHECKING:
     from treebrush.formats.model_file import SavedModel
@@ -103,13 +104,10 @@ def _pixel_size(
     if args.unit in (None, PIXELS):
         return None if args.unit else size
     unit = known_unit(args.unit) or args.unit
-    factor = converted(1.0, size.unit, unit) if size else None
-    depth = size.z * factor if size and size.z and factor else None
     if args.pixel_size:
-        x, *others = args.pixel_size
-        size = PixelSize(x, others[0] if others else x, unit, "typed", others[1] if others[1:] else depth)
-    elif size and factor:
-        size = replace(size, x=size.x * factor, y=size.y * factor, z=depth, unit=unit)
+        size = size_from_lengths(args.pixel_size, unit, size)
+    elif size and (factor := converted(1.0, size.unit, unit)):
+        size = replace(size, x=size.x * factor, y=size.y * factor, z=size.z and size.z * factor, unit=unit)
     else:
         raise InputError(f"{name} has no pixel size that can be given in {unit}. Add --pixel-size.")
     if solid and size.z is None:

@@ -10,8 +10,7 @@ from treebrush.algorithms.data.arrays import Flags, Labels
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.data.region import Region, size_text
 from treebrush.formats.image import Image
-from treebrush.formats.strokes.label_images import read_mask
-from treebrush.formats.strokes.regions import read_regions
+from treebrush.formats.strokes.regions import read_flat_mask, read_regions
 
 ONLY_NUMBERS = re.compile(r"[-0-9., ]+")
 RECTANGLE = re.compile(",".join([r" *([0-9]+) *"] * 4))
@@ -49,13 +48,7 @@ def split_name(text: str) -> tuple[str, str]:
 
 def _flags(text: str, image: Image) -> Flags:
     if not ONLY_NUMBERS.fullmatch(text):
-        drawn = read_mask(text)
-        if drawn.labels.shape != image.shape:
-            raise InputError(
-                f"{text} is {size_text(drawn.image.shape, drawn.image.planes)} but {image.name} is "
-                f"{size_text(image.shape)}. Draw the region on one plane of that size."
-            )
-        return drawn.labels > 0
+        return read_flat_mask(Path(text), image).labels > 0
     numbers = RECTANGLE.fullmatch(text)
     if numbers is None:
         raise InputError(f"{text} is no rectangle. Give LEFT,TOP,WIDTH,HEIGHT in whole pixels, such as 0,884,1024,59.")

@@ -154,8 +154,6 @@ class Image:
         stack_axes: str = "",
         pixel_size: PixelSize | None = None,
         geo: GeoReference | None = None,
-        frame_interval: float | None = None,
-        wavelengths: Sequence[float] = (),
     ) -> "Image":
         """From (H, W) or (H, W, C), after one more axis for each of `stack_axes`. Three uint8 channels are RGB."""
         pixels, depth = np.asarray(array), len(stack_axes)
@@ -179,8 +177,6 @@ class Image:
             pixels.shape[:depth],
             pixel_size,
             geo,
-            frame_interval=frame_interval,
-            wavelengths=tuple(wavelengths),
         )
 
     @property

@@ -13,11 +13,10 @@ from treebrush.algorithms.data.arrays import Array
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.data.region import Region, size_text
 from treebrush.formats.image import UNPLACED, Image, Reader, default_channel_names
+from treebrush.formats.images.grids import CACHE_BYTES
 from treebrush.formats.images.opening import read_image
 from treebrush.formats.name_patterns import AXES, FileSet
 from treebrush.formats.reading import check_extent
-
-CACHE_BYTES = 256 << 20
 
 
 def assembled(folder: Path, found: FileSet, options: Mapping[str, Any]) -> Image:

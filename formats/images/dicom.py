@@ -76,11 +76,8 @@ def series_of(files: Sequence[Path]) -> dict[str, tuple[Path, ...]]:
         except InputError:  # it is reported when it is opened alone
             continue
     keys = sorted((key for key in found if len(found[key]) > 1), key=lambda key: (number(key[0]), key))
-    return dict(
-        zip(
-            distinct([f"Series {names[key]}".strip() for key in keys]), (tuple(found[key]) for key in keys), strict=True
-        )
-    )
+    titles = distinct([f"Series {names[key]}".strip() for key in keys])
+    return {title: tuple(found[key]) for title, key in zip(titles, keys, strict=True)}
 
 
 def read_dicom(path: Path, files: Sequence[Path]) -> Raster:

@@ -4,10 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-from treebrush.algorithms.data.arrays import Array
 from treebrush.formats.images.grids import BlockGrid
-from treebrush.formats.images.hdf5 import check_dataset, open_hdf5
-from treebrush.formats.images.raster import Key, Raster, WatchedFile
+from treebrush.formats.images.hdf5 import Hdf5Grid, check_dataset
+from treebrush.formats.images.raster import Raster, WatchedFile
 from treebrush.formats.images.scenes import chosen_scene
 from treebrush.formats.units import converted, measured, number, seconds
 
@@ -28,18 +27,15 @@ def read_velox(path: Path, file: Any, dataset: str | None) -> Raster:
     ]
     at = chosen_scene(path, names, dataset)
     check_dataset(path, data := groups[at]["Data"])
-    watched, name, result = WatchedFile(path), data.name, texts[at].get("BinaryResult", {})
-
-    def decode(key: Key) -> Array:
-        with open_hdf5(watched.path) as again:
-            return again[name][key]
-
+    stored = Hdf5Grid(WatchedFile(path), data.name, data.shape, data.dtype)
+    block = (*data.shape[:2], data.chunks[2] if data.chunks else 1)
+    result = texts[at].get("BinaryResult", {})
     x, y = (
         converted(number(result.get("PixelSize", {}).get(side)), result.get(f"PixelUnit{axis}", ""), "nm") or 0
         for side, axis in (("width", "X"), ("height", "Y"))
     )
     return Raster(
-        [BlockGrid(data.shape, data.dtype, (*data.shape[:2], data.chunks[2] if data.chunks else 1), decode)],
+        [BlockGrid(data.shape, data.dtype, block, stored.__getitem__)],
         "YXT",
         channel_names=(names[at],),
         pixel_size=measured(x, y, "nm", "Velox"),

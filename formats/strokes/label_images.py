@@ -16,7 +16,7 @@ from treebrush.algorithms.data.strokes import TILE
 from treebrush.algorithms.labels.meaning import DARKEST_GREY
 from treebrush.algorithms.labels.survey import NO_DATA, Place, Survey
 from treebrush.formats.atomic import PathLike
-from treebrush.formats.image import GeoReference, Image, PixelSize
+from treebrush.formats.image import Image
 from treebrush.formats.images.appearance import is_nodata
 from treebrush.formats.images.layout import stored_image
 from treebrush.formats.images.opening import read_raster
@@ -57,21 +57,13 @@ class Mask:
         blocks = (((at, part.top, part.left), plane[part.slices]) for at, plane in enumerate(planes) for part in parts)
         return Survey.of(blocks, planes.size)
 
-    @property
-    def pixel_size(self) -> PixelSize | None:
-        return self.image.pixel_size
 
-    @property
-    def geo(self) -> GeoReference | None:
-        return self.image.geo
-
-
-def read_mask(path: PathLike, known: Mapping[int, str] | None = None) -> Mask:
-    """A mask, ours or another tool's. `known` is as for `read_strokes`."""
+def read_mask(path: PathLike) -> Mask:
+    """A mask, ours or another tool's."""
     path = Path(path)
     with reading(path):
         raster = read_raster(path, "slices", None)
-        return _mask(path, raster, *stored_image(raster, path, "slices"), known or {}, needs_ground=False)
+        return _mask(path, raster, *stored_image(raster, path, "slices"), {}, needs_ground=False)
 
 
 def read_label_image(path: Path, image: Image, known: Mapping[int, str]) -> LabelFile:

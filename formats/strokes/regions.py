@@ -10,17 +10,23 @@ from treebrush.algorithms.data.region import size_text
 from treebrush.algorithms.data.strokes import HIGHEST_CLASS
 from treebrush.formats.image import Image
 from treebrush.formats.strokes.imported import check_fit
-from treebrush.formats.strokes.label_images import read_mask
+from treebrush.formats.strokes.label_images import Mask, read_mask
 
 
-def read_regions(path: Path, image: Image) -> tuple[Labels, list[str]]:
-    """Return a flat mask's classes as (H, W) regions numbered from 1, and their names."""
+def read_flat_mask(path: Path, image: Image) -> Mask:
+    """Return a mask that holds on every plane of the image."""
     mask = read_mask(path)
     if mask.labels.shape != image.shape:
         raise InputError(
             f"{path} is {size_text(mask.image.shape, mask.image.planes)} but {image.name} is "
-            f"{size_text(image.shape)}. Take the regions from one plane of that size."
+            f"{size_text(image.shape)}. Draw the regions on one plane of that size."
         )
+    return mask
+
+
+def read_regions(path: Path, image: Image) -> tuple[Labels, list[str]]:
+    """Return a flat mask's classes as (H, W) regions numbered from 1, and their names."""
+    mask = read_flat_mask(path, image)
     labels, values = _ranked(path, mask.labels, "regions")
     return labels, [mask.names.get(value) or f"Region {value}" for value in values.tolist()]
 

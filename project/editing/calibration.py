@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 
 from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.image import PixelSize
@@ -10,7 +11,7 @@ from treebrush.project.editing.painting import Point
 
 TYPED, DRAWN = "typed", "scale bar"
 LENGTHS = 1e-15, 1e15  # so that volumes stay far inside floating point
-TRAILING_WORD = re.compile(r"(.*?)\s*([^\W\d]*)", re.DOTALL)
+TRAILING_WORD = re.compile(r"[^\W\d]+\Z")
 SEPARATOR = re.compile(r"\s*[x×*;]\s*|,\s+", re.IGNORECASE)
 THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 ROUND_THOUSANDS = re.compile(r"\s*([1-9]\d{0,2}\.\d00)(?![\deE])")  # as a German types a bar's 1000 nm
@@ -18,8 +19,7 @@ ROUND_THOUSANDS = re.compile(r"\s*([1-9]\d{0,2}\.\d00)(?![\deE])")  # as a Germa
 
 def read_lengths(text: str, unit: str) -> tuple[list[float], str]:
     """Numbers such as "0.5", "0,5" or "0.5 x 0.5 x 2", and their unit: the one that follows them, or else `unit`."""
-    match = TRAILING_WORD.fullmatch(text.strip())
-    numbers, word = match.groups() if match else ("", "")
+    numbers, word = _without_unit(text)
     if word and word != unit and not known_unit(word):
         raise InputError(f"{text.strip()!r} is no length. Type a number, such as 0.25, and choose its unit.")
     lengths = []
@@ -36,8 +36,12 @@ def read_lengths(text: str, unit: str) -> tuple[list[float], str]:
 
 
 def typed_size(text: str, unit: str, before: PixelSize | None) -> PixelSize:
-    """From the width, or width x height, or those and the slice spacing, which otherwise stays as it was."""
-    (x, *others), unit = read_lengths(text, unit)
+    return size_from_lengths(*read_lengths(text, unit), before)
+
+
+def size_from_lengths(lengths: Sequence[float], unit: str, before: PixelSize | None) -> PixelSize:
+    """From the width, or width and height, or those and the slice spacing, which otherwise stays as it was."""
+    x, *others = lengths
     if len(others) > 2:
         raise InputError("A pixel size is one to three numbers: the width, the height and the slice spacing.")
     return PixelSize(x, others[0] if others else x, unit, TYPED, others[1] if others[1:] else _depth(before, unit))
@@ -57,12 +61,17 @@ def size_from_bar(start: Point, end: Point, text: str, unit: str, before: PixelS
 
 def typed_interval(text: str) -> float:
     """Return the seconds in a number with its unit, such as "30 s", "2,5 min" or "24 h"."""
-    match = TRAILING_WORD.fullmatch(text.strip())
-    digits, word = match.groups() if match else ("", "")
+    digits, word = _without_unit(text)
     interval = None if THOUSANDS.fullmatch(digits) else seconds(number(digits), word)
     if not (interval and LENGTHS[0] < interval < LENGTHS[1]):
         raise InputError(f"{text.strip()!r} is no frame interval. Give a number and a unit, such as 30 s or 2.5 min.")
     return interval
+
+
+def _without_unit(text: str) -> tuple[str, str]:
+    """Return the text before its last word, and that word, which may be empty."""
+    numbers = TRAILING_WORD.sub("", text.strip())
+    return numbers.rstrip(), text.strip().removeprefix(numbers)
 
 
 def _depth(size: PixelSize | None, unit: str) -> float | None:

@@ -19,9 +19,9 @@ from treebrush.formats.manifest import OWN_FOLDER
 from treebrush.formats.name_patterns import NO_PATTERN, natural_order
 from treebrush.formats.outputs import state
 from treebrush.project.images.grouping import grouped, scenes_of
+from treebrush.project.images.names import listed
 from treebrush.project.project import ImageEntry
 
-GAPS_NAMED = 5
 # What often lies among images and is none. Texts need no entry, since they are told by having no control bytes.
 DOCUMENT_SUFFIXES = (
     *(".treebrush", ".tbmodel", ".ilp", ".roi", ".zip", ".qpdata", ".db", ".lnk", ".hdr", ".lifext"),
@@ -52,11 +52,8 @@ def source_warnings(entry: ImageEntry) -> tuple[str, ...]:
     gaps = [str(first) if first == last else f"{first} to {last}" for first, last in slices.gaps]
     missing = "Frames are missing" if slices.image.stack_axes == "T" else "Slices are missing"
     found = {missing: gaps, "Not part of the stack": [path.name for path in slices.ignored]}
-    return (slices.image.remark,) * bool(slices.image.remark) + tuple(
-        f"{what}: {', '.join(names[:GAPS_NAMED])}{' and more' * (len(names) > GAPS_NAMED)}."
-        for what, names in found.items()
-        if names
-    )
+    remarks = (f"{what}: {listed(names)}." for what, names in found.items() if names)
+    return tuple(filter(None, (slices.image.remark, *remarks)))
 
 
 def entries_for(

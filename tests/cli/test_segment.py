@@ -142,7 +142,7 @@ def test_a_volume_takes_a_typed_size_with_its_own_slice_spacing_or_a_typed_one(f
     tifffile.imwrite("v.tif", volume, imagej=True, resolution=(4, 4), metadata=axes | {"spacing": 2, "unit": "um"})
     for name, size, depth in (("v", "500 nm", 2000), ("v", "0,5x0,5x3 um", 3), ("bare", "0.5x0.5x3 um", 3)):
         assert run(f"apply m.tbmodel {name}.tif -o out --pixel-size {size}") == 0
-        assert read_mask(f"out/{name}.tif").pixel_size.z == pytest.approx(depth)
+        assert read_mask(f"out/{name}.tif").image.pixel_size.z == pytest.approx(depth)
     assert "slice spacing" not in capsys.readouterr().err
     run("apply m.tbmodel bare.tif -o out --pixel-size 0.5 um")
     assert "slice spacing is unknown" in capsys.readouterr().err

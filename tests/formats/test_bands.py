@@ -1,5 +1,7 @@
 """True colour from bands' names and wavelengths, places on a map, and handy units."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -12,7 +14,8 @@ UTM = GeoReference((10, 0, 500_000, 0, -10, 4_000_000), 32630)
 
 
 def image(names, wavelengths=(), geo=None):
-    return Image.from_array(np.zeros((2, 2, len(names))), channel_names=names, wavelengths=wavelengths, geo=geo)
+    image = Image.from_array(np.zeros((2, 2, len(names))), channel_names=names, geo=geo)
+    return replace(image, wavelengths=tuple(wavelengths))
 
 
 @pytest.mark.parametrize(

@@ -105,8 +105,8 @@ def test_a_typed_size_holds_everywhere_and_an_old_masks_degrees_do_not(tmp_path)
     for size in (PixelSize(3, 3, "km", "typed"), PixelSize(0.5, 0.5, "°", "GeoTIFF")):
         write_mask(tmp_path / "m.png", TRUTH, replace(image, pixel_size=size), {}, {})
         mask = read_mask(tmp_path / "m.png")
-        assert mask.pixel_size == (size if size.source == "typed" else image.pixel_size)
-        assert (pixel_stretch(mask.image, mask.pixel_size) is None) == (size.source == "typed")
+        assert mask.image.pixel_size == (size if size.source == "typed" else image.pixel_size)
+        assert (pixel_stretch(mask.image, mask.image.pixel_size) is None) == (size.source == "typed")
 
 
 def test_every_way_to_the_tables_gives_the_grounds_areas(tmp_path, monkeypatch):

@@ -55,7 +55,7 @@ def test_nifti_has_its_axes_and_sizes_and_its_masks_lie_on_it(tmp_path, name, ki
         write_mask(tmp_path / f"mask.{ending}", mask := classes_for(image), image, NAMES, {})
         again = read_mask(tmp_path / f"mask.{ending}")
         assert_array_equal(again.labels, mask)
-        assert (again.names, again.pixel_size, again.image.frame_interval) == (NAMES, image.pixel_size, 1.5)
+        assert (again.names, again.image.pixel_size, again.image.frame_interval) == (NAMES, image.pixel_size, 1.5)
     saved, source = nibabel.load(tmp_path / "mask.nii.gz"), nibabel.load(tmp_path / name)
     assert_array_equal(saved.dataobj, mask.T)
     assert_array_equal(saved.affine, source.affine)

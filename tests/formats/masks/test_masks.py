@@ -51,7 +51,7 @@ def test_a_mask_comes_back_with_its_names_and_scale(tmp_path, suffix, factor):
     masks.write_mask(tmp_path / f"a.{suffix}", MASK * factor, LIKE, NAMES, COLOURS)
     mask = read_mask(tmp_path / f"a.{suffix}")
     assert_array_equal(mask.labels, MASK * factor)
-    assert (mask.names, mask.colours, mask.pixel_size) == (NAMES, COLOURS | {7: class_colour(7)}, LIKE.pixel_size)
+    assert (mask.names, mask.colours, mask.image.pixel_size) == (NAMES, COLOURS | {7: class_colour(7)}, LIKE.pixel_size)
 
 
 def test_imagej_finds_a_stacks_axes_and_scale(tmp_path):
