@@ -143,12 +143,8 @@ def _is_per_centimetre(file: Any, page: Any) -> bool:
 
 def _ome(pixels: ElementTree.Element) -> PixelSize | None:
     unit = pixels.get("PhysicalSizeXUnit", OME_DEFAULT_UNIT)
-    x, y, z = (
-        converted(
-            float(pixels.get(f"PhysicalSize{axis}", 0)), pixels.get(f"PhysicalSize{axis}Unit", OME_DEFAULT_UNIT), unit
-        )
-        for axis in "XYZ"
-    )
+    stated = ((pixels.get(f"PhysicalSize{axis}"), pixels.get(f"PhysicalSize{axis}Unit")) for axis in "XYZ")
+    x, y, z = (converted(number(length), own or OME_DEFAULT_UNIT, unit) for length, own in stated)
     return measured(x, y or x, unit, "OME", z) if x else None
 
 
@@ -162,8 +158,7 @@ def _imagej(file: Any, page: Any) -> PixelSize | None:
         for key in ("unit", "yunit", "zunit")
     )
     # ImageJ leaves the spacing out when it is 1.
-    spacing = fields.get("spacing", 1 if fields.get("slices", 1) > 1 else 0)
-    spacing = str(spacing).replace(",", ".")
+    spacing = number(fields.get("spacing", 1 if fields.get("slices", 1) > 1 else 0))
     scale = CENTIMETRE if _is_per_centimetre(file, page) else 1
-    y, z = converted(scale * down[1] / down[0], y_unit, unit), converted(abs(float(spacing)), z_unit, unit)
+    y, z = converted(scale * down[1] / down[0], y_unit, unit), converted(abs(spacing), z_unit, unit)
     return measured(scale * across[1] / across[0], y or 0, unit, "ImageJ", z)

@@ -59,6 +59,14 @@ def test_an_ome_image_without_pixels_does_not_lend_its_scale_to_the_next(tmp_pat
     assert read_image(tmp_path / "a.ome.tif").pixel_size.x == 2
 
 
+@pytest.mark.parametrize(("stated", "sides"), [("0,25", (0.25, 0.25)), ("0.25", (0.25, 0.25)), ("", None)])
+def test_an_ome_size_with_a_decimal_comma_or_without_a_number_does_not_refuse_the_file(tmp_path, stated, sides):
+    metadata = {"PhysicalSizeX": stated, "PhysicalSizeY": stated, "PhysicalSizeZ": ""}
+    tifffile.imwrite(tmp_path / "a.ome.tif", PIXELS[0], metadata=metadata)
+    size = read_image(tmp_path / "a.ome.tif").pixel_size
+    assert (size and (size.x, size.y)) == sides
+
+
 def test_null_stands_for_what_an_ngff_leaves_out(tmp_path):
     axes = [{"name": name, "type": "space", "unit": None} for name in "zyx"]
     level = {"path": "0", "coordinateTransformations": [{"type": "scale", "scale": [1, 1, 1]}]}
