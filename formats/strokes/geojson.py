@@ -90,7 +90,7 @@ def _class(properties: dict[str, Any], only_classified: bool) -> Shape:
             to_hex(tuple(bytes(map(int, colour[:3])))) if colour else None,
         )
     values = [classification, *(() if only_classified else map(properties.get, CLASS_KEYS))]
-    texts = [f"{value:g}" if isinstance(value, float) else str(value).strip() for value in values if value is not None]
+    texts = [f"{each:.15g}" if isinstance(each, float) else str(each).strip() for each in values if each is not None]
     numbers = [int(text) for text in texts[:1] if text.isdecimal() and 0 < int(text) <= HIGHEST_CLASS]
     name = next((text for text in texts[len(numbers) :] if text), "")
     colour = str(properties.get("colour") or properties.get("color")).lower()

@@ -96,6 +96,13 @@ def test_qupaths_derived_classes_stay_apart_and_its_regions_are_no_class(tmp_pat
     assert strokes.planes[0].counts == {1: 81 - 36 + 9, 2: 36 - 9}
 
 
+def test_long_class_codes_in_a_column_of_reals_stay_apart(tmp_path):
+    features = [square(9, class_id=3301010101.0), square(3, class_id=3301010102.0)]
+    (tmp_path / "a.geojson").write_text(json.dumps(features))
+    strokes = read_strokes(tmp_path / "a.geojson", Image.from_array(PIXELS[0]))
+    assert (strokes.names, strokes.planes[0].counts) == ({1: "3301010101", 2: "3301010102"}, {1: 81 - 9, 2: 9})
+
+
 def test_an_ilastik_project_opens_though_its_images_path_cannot_be_looked_up(tmp_path):
     slices = ":".join(f"slice{number}.png" for number in range(99))
     (lane,) = read_ilastik(ilastik_project(tmp_path / "a.ilp", slices, "yxc")).lanes
