@@ -12,6 +12,7 @@ MOST_STAINS = 6
 COLOUR_NAME = re.compile(r"(?:[\W\d_]|band|sr|b|nm)*(red|green|blue)(?:[\W\d_]|band|b|nm)*", re.IGNORECASE)
 SATELLITE_BAND = re.compile(r"(?:SR_|ST_)?B0?(\d+A?)(?:_.*)?")
 LAST_SATELLITE_BAND = 12
+IN_NANOMETRES = re.compile(r"[0-9][ _]?nm")
 
 
 def true_colour_bands(image: Image) -> tuple[int, ...] | None:
@@ -24,7 +25,8 @@ def true_colour_bands(image: Image) -> tuple[int, ...] | None:
 def band_titles(image: Image) -> tuple[str, ...]:
     """Return the channels' names, each with its wavelength unless it says so itself."""
     pairs = zip(image.channel_names, image.wavelengths, strict=False)
-    return tuple(name if "nm" in name else f"{name} ({nm:.0f} nm)" for name, nm in pairs) or image.channel_names
+    titles = tuple(name if IN_NANOMETRES.search(name) else f"{name} ({nm:.0f} nm)" for name, nm in pairs)
+    return titles or image.channel_names
 
 
 def _is_spectral(image: Image) -> bool:

@@ -14,8 +14,8 @@ UTM = GeoReference((10, 0, 500_000, 0, -10, 4_000_000), 32630)
 
 
 def image(names, wavelengths=(), geo=None):
-    image = Image.from_array(np.zeros((2, 2, len(names))), channel_names=names, geo=geo)
-    return replace(image, wavelengths=tuple(wavelengths))
+    bands = Image.from_array(np.zeros((2, 2, len(names))), channel_names=names, geo=geo)
+    return replace(bands, wavelengths=tuple(wavelengths))
 
 
 @pytest.mark.parametrize(
@@ -42,6 +42,7 @@ def test_wavelengths_tell_true_colour_but_not_of_stains_or_without_blue():
     spectrum = image([str(band) for band in range(61)], range(400, 1010, 10))
     assert [spectrum.wavelengths[band] for band in true_colour_bands(spectrum)] == [650, 550, 470]
     assert band_titles(spectrum)[1] == "1 (410 nm)"
+    assert band_titles(image(["Unmixed GFP", "660nm"], (510, 660))) == ("Unmixed GFP (510 nm)", "660nm")
     assert true_colour_bands(image(list("abcd"), (461, 525, 610, 670))) is None
     assert true_colour_bands(image(list("abcd"), (490, 560, 665, 705), UTM)) == (2, 1, 0)
     assert true_colour_bands(image(list("abc"), (560, 660, 820), UTM)) is None
