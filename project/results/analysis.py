@@ -83,7 +83,7 @@ class Analyser:
         found, report = self._memo(
             ("report", entry.id, planes),
             (every, project.measures, entry.regions, entry.region_names, image.frame_interval),
-            lambda: reported_objects(image.name, image, entry, planes, every, legend, project.measures),
+            lambda: reported_objects(entry.name, image, entry, planes, every, legend, project.measures),
             BYTES_PER_PIXEL * every.mask.size,  # it may outlive the measurements' own entry
         )
         background = self.counting(project).background or 0

@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 import threading
 from dataclasses import replace
 
@@ -81,6 +82,14 @@ def test_every_export_holds_the_same_finished_mask(tmp_path, finishing_project):
     to.overlay(tmp_path / "overlay.png", grey)
     picture = np.asarray(PIL.Image.open(tmp_path / "overlay.png")).astype(int)
     assert picture[2 * RING[0], 2 * RING[1], 2] > picture[2 * RING[0], 2 * RING[1], 0] and np.ptp(picture[310, 9]) == 0
+
+
+def test_the_tables_call_a_set_of_files_what_a_batch_calls_it(tmp_path):
+    project = painted_project(tmp_path)
+    for channel in (1, 2):
+        shutil.copy(project.images[0].path, tmp_path / f"well_w{channel}.tif")
+    exports(changed(project, path=tmp_path / "well_w1.tif", options={"pattern": "*_w{c}.tif"})).tables(tmp_path)
+    assert {row["file"] for row in rows(tmp_path / "classes.csv")} == {"well.tif"}
 
 
 def test_an_own_region_limits_the_tables_but_not_the_mask(tmp_path):
