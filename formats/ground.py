@@ -25,7 +25,7 @@ def map_pixel_size(geo: GeoReference, shape: tuple[int, int]) -> PixelSize | Non
 
     Without a coordinate system there is none, since the numbers then have no unit.
     """
-    stated, sides = _stated_size(geo), _ground_sides(geo, shape, FEW_POINTS)
+    stated, sides = _size_on_map(geo), _ground_sides(geo, shape, FEW_POINTS)
     if sides is None:
         return stated
     if stated and np.allclose(sides / METRES[stated.unit], (stated.y, stated.x), TRUE_TO_SCALE, 0):
@@ -56,7 +56,7 @@ def _central(sides: Array) -> Array:
     return sides[len(sides) // 2, len(sides) // 2]
 
 
-def _stated_size(geo: GeoReference) -> PixelSize | None:
+def _size_on_map(geo: GeoReference) -> PixelSize | None:
     system = _system(geo)
     if system and system.is_geographic:
         return None

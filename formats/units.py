@@ -54,7 +54,7 @@ def known_unit(spelling: str) -> str | None:
     return _SPELLINGS.get(word) or (_SPELLINGS.get(word.removesuffix("s")) if len(word) > 3 else None)
 
 
-def measured(x: float, y: float, spelling: str, source: str, z: float | None = None) -> PixelSize | None:
+def stated_size(x: float, y: float, spelling: str, source: str, z: float | None = None) -> PixelSize | None:
     """None unless it is a real length: not in pixels or inches, and no print resolution."""
     unit = known_unit(spelling)
     if unit is None or not (0 < x < math.inf and 0 < y < math.inf):

@@ -19,7 +19,7 @@ from treebrush.formats.images.grids import CACHE_BYTES
 from treebrush.formats.images.raster import Key, Raster, WatchedFile, picked
 from treebrush.formats.images.scenes import chosen_scene, sample_names
 from treebrush.formats.reading import Damaged, check_chunk
-from treebrush.formats.units import measured, number, seconds, typical_step
+from treebrush.formats.units import number, seconds, stated_size, typical_step
 
 AXES = "TZCHYX"  # the phases H of one exposure count as channels
 SEPARATE = {"S": "scene", "B": "block", "V": "view", "I": "illumination", "R": "rotation"}
@@ -55,7 +55,7 @@ def read_czi(path: Path, dataset: str | None) -> Raster:
         "rgb" if samples == 3 and channels * phases == 1 else "values",
         lossy=levels[1][0].compression in (JPEG, JPEG_XR),
         channel_names=sample_names(names[full.origin[2] :][:channels], samples),
-        pixel_size=measured(x, y, "µm", "CZI", z if slices > 1 else None),
+        pixel_size=stated_size(x, y, "µm", "CZI", z if slices > 1 else None),
         frame_interval=seconds(typical_step(stamps) if len(stamps) == frames else None) or seconds(planned),
     )
 

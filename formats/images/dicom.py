@@ -20,7 +20,7 @@ from treebrush.formats.images.grids import BlockGrid, rescaled
 from treebrush.formats.images.raster import Key, Raster, WatchedFile
 from treebrush.formats.images.scenes import distinct
 from treebrush.formats.reading import check_piece, reading
-from treebrush.formats.units import measured, number, seconds, typical_step
+from treebrush.formats.units import number, seconds, stated_size, typical_step
 
 SAME_PLACE = 2  # decimals of a millimetre, and of a direction's cosines
 EVEN_SPACING = 0.05
@@ -115,7 +115,7 @@ def read_dicom(path: Path, files: Sequence[Path]) -> Raster:
         f"{axes}YXS",
         "rgb" if colour else "values",
         lossy=first.get("LossyImageCompression") == "01",
-        pixel_size=measured(x, y, "mm", "DICOM", spacing),
+        pixel_size=stated_size(x, y, "mm", "DICOM", spacing),
         frame_interval=_frame_interval([row[0].header for row in table]),
         parts=tuple(files) if files[1:] else (),
         placement=Placement(voxels=None if matrix is None else VoxelSpace.of(matrix * TO_RAS, "mm")),

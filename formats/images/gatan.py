@@ -11,7 +11,7 @@ from treebrush.algorithms.data.errors import InputError, how_to_install
 from treebrush.formats.images.raster import Raster, RawGrid, WatchedFile
 from treebrush.formats.images.scenes import chosen_scene
 from treebrush.formats.reading import Damaged
-from treebrush.formats.units import converted, known_unit, measured, seconds
+from treebrush.formats.units import converted, known_unit, seconds, stated_size
 
 # By DigitalMicrograph's numbers for them. Its colours are four bytes, blue first.
 DTYPES = {1: "<i2", 2: "<f4", 6: "u1", 7: "<i4", 9: "i1", 10: "<u2", 11: "<u4", 12: "<f8", 14: "u1", 8: "u1", 23: "u1"}
@@ -39,7 +39,7 @@ def read_dm(path: Path, dataset: str | None) -> Raster:
     third = "C" if step_unit.endswith("eV") else "T" if interval else "Z"
     axes = (third + "YX").rjust(len(shape), "Q")[-len(shape) :]
     z = converted(step, step_unit, unit) if third == "Z" else None
-    size = measured(x, converted(y, y_unit, unit) or 0, unit, "Gatan", z) if known_unit(unit) else None
+    size = stated_size(x, converted(y, y_unit, unit) or 0, unit, "Gatan", z) if known_unit(unit) else None
     file, offset, dtype = WatchedFile(path), int(tags[f"{data}.Data.arrayOffset"]), np.dtype(DTYPES[kind])
     if kind not in COLOURS:
         return Raster([RawGrid(file, offset, shape, dtype)], axes, pixel_size=size, frame_interval=interval)

@@ -15,7 +15,7 @@ from treebrush.formats.image import AmbiguousImage
 from treebrush.formats.images.arrays import array_raster
 from treebrush.formats.images.raster import Key, Pages, Raster, WatchedFile
 from treebrush.formats.reading import check_chunk
-from treebrush.formats.units import measured
+from treebrush.formats.units import stated_size
 
 # Tables of colours or coordinates, and thumbnails' scraps, are not offered beside real images.
 SMALLEST_SIDE = 8
@@ -61,7 +61,7 @@ def read_hdf5(path: Path, pages: Pages | None, dataset: str | None, old: bool = 
         sizes = np.ravel(data.attrs.get("element_size_um", ())).tolist()  # (z, y, x), from Fiji's HDF5 plugin
         if len(sizes) < 2:
             return raster
-        return replace(raster, pixel_size=measured(sizes[-1], sizes[-2], "µm", "HDF5", *sizes[-3:-2]))
+        return replace(raster, pixel_size=stated_size(sizes[-1], sizes[-2], "µm", "HDF5", *sizes[-3:-2]))
 
 
 def check_dataset(path: Path, data: Any) -> None:

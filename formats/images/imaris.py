@@ -11,7 +11,7 @@ from treebrush.algorithms.data.arrays import Array
 from treebrush.formats.images.grids import BlockGrid
 from treebrush.formats.images.hdf5 import check_dataset, open_hdf5
 from treebrush.formats.images.raster import Grid, Key, Raster, WatchedFile
-from treebrush.formats.units import measured, nanometres, number, seconds, typical_step
+from treebrush.formats.units import nanometres, number, seconds, stated_size, typical_step
 
 BLOCK_SIDE = 512
 UNNAMED = "(name not specified)"
@@ -37,7 +37,7 @@ def read_imaris(path: Path, file: Any) -> Raster:
         moments = [datetime.fromisoformat(stated("TimeInfo", f"TimePoint{at + 1}")) for at in range(frames)]
         times = [(moment - moments[0]).total_seconds() for moment in moments]
     emissions = (stated(f"Channel {at}", "LSMEmissionWavelength").removesuffix("nm") for at in range(channels))
-    size = measured(x, y, stated("Image", "Unit") or "um", "Imaris", z if extent[0] > 1 else None)
+    size = stated_size(x, y, stated("Image", "Unit") or "um", "Imaris", z if extent[0] > 1 else None)
     return Raster(
         levels,
         "TCZYX",

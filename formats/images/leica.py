@@ -12,7 +12,7 @@ from treebrush.formats.images.grids import MappedGrid, PartGrid
 from treebrush.formats.images.raster import Grid, Raster, RawGrid, WatchedFile
 from treebrush.formats.images.scenes import chosen_scene
 from treebrush.formats.reading import check_chunk
-from treebrush.formats.units import measured, seconds
+from treebrush.formats.units import seconds, stated_size
 
 EMISSION, EXCITATION, TILES = "λ", "Λ", "M"
 BLUE = "3"
@@ -39,7 +39,7 @@ def read_lif(path: Path, dataset: str | None) -> Raster:
         "rgb" if sizes.get("S") == 3 and "C" not in sizes else "values",
         channel_names=tuple(f"{band:.4g} nm" for band in bands) or _channel_names(image.xml_element),
         wavelengths=tuple(bands.round(6).tolist()) if EMISSION in sizes else (),
-        pixel_size=measured(x, y, "µm", "LIF", z if rows == "Y" else None) if rows in "YZ" else None,
+        pixel_size=stated_size(x, y, "µm", "LIF", z if rows == "Y" else None) if rows in "YZ" else None,
         frame_interval=seconds(steps.get("T")),
     )
 

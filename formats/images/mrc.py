@@ -11,7 +11,7 @@ from mrcfile.utils import dtype_from_mode, spacegroup_is_volume_stack
 from treebrush.algorithms.data.arrays import Array
 from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.images.raster import Grid, Key, Raster, RawGrid, WatchedFile
-from treebrush.formats.units import measured
+from treebrush.formats.units import stated_size
 
 BYTES, RGB, FOUR_BITS = 0, 16, 101
 COMPLEX = (3, 4)
@@ -56,7 +56,7 @@ def read_mrc(path: Path) -> Raster:
         "".join(stack) + "YX" + "S" * (mode == RGB),
         "rgb" if mode == RGB else "values",
         # Writers put exactly 1 Å where they do not know.
-        pixel_size=None if x == y == 1 else measured(x, y, "Å", "MRC", z if stack.get("Z", 1) > 1 else None),
+        pixel_size=None if x == y == 1 else stated_size(x, y, "Å", "MRC", z if stack.get("Z", 1) > 1 else None),
         flipped_in_fiji=True,
     )
 

@@ -12,7 +12,7 @@ from treebrush.formats.images.grids import MappedGrid, rescaled
 from treebrush.formats.images.raster import Grid, Raster, RawGrid, WatchedFile
 from treebrush.formats.note import NOTE_START, Note
 from treebrush.formats.reading import check_chunk
-from treebrush.formats.units import known_unit, measured, seconds
+from treebrush.formats.units import known_unit, seconds, stated_size
 
 # A header that nibabel mends is no news to a user, and one that it cannot mend raises.
 nibabel.imageglobals.logger.handlers.clear()
@@ -45,7 +45,7 @@ def read_nifti(path: Path) -> Raster:
         "CCCTZYX"[-len(proxy.shape) :] + "S",
         "rgb" if colours else "values",
         alpha="yes" if colours == 4 else "no",
-        pixel_size=measured(x, y, unit or "", "NIfTI", z if proxy.shape[2:3] > (1,) else None),
+        pixel_size=stated_size(x, y, unit or "", "NIfTI", z if proxy.shape[2:3] > (1,) else None),
         frame_interval=seconds(interval, time_unit),
         note=next((Note.from_json(text) for text in texts if text.startswith(NOTE_START.encode())), None),
         parts=tuple(file for file in (Path(each.filename) for each in image.file_map.values()) if _other(file, path)),

@@ -15,7 +15,7 @@ from treebrush.formats.images.grids import BlockGrid, PartGrid
 from treebrush.formats.images.raster import Key, Raster, WatchedFile, picked
 from treebrush.formats.images.scenes import chosen_scene, sample_names
 from treebrush.formats.reading import check_chunk
-from treebrush.formats.units import measured, seconds, typical_step
+from treebrush.formats.units import seconds, stated_size, typical_step
 
 BLOCK_SIDE = 4096  # of the pieces in which a large stitched frame is read
 BLOCK_BYTES = 4 << 20
@@ -73,7 +73,7 @@ def _pixel_size(file: Any, has_slices: bool) -> PixelSize | None:
     x, y, z = file.voxel_size()
     volumes = [] if file.is_legacy else [each.volume for each in file.metadata.channels or ()]
     known = volumes[0].axesCalibrated if volumes else (x != 1, y != 1, z != 1)
-    return measured(x, y, "µm", "ND2", z if has_slices and known[2] else None) if known[0] else None
+    return stated_size(x, y, "µm", "ND2", z if has_slices and known[2] else None) if known[0] else None
 
 
 def _frame_interval(file: Any, loops: dict[str, int]) -> float | None:

@@ -12,7 +12,7 @@ from treebrush.formats.image import Placement, VoxelSpace
 from treebrush.formats.images.raster import Grid, Raster, RawGrid, WatchedFile
 from treebrush.formats.note import NOTE_KEY, Note
 from treebrush.formats.reading import check_chunk
-from treebrush.formats.units import converted, known_unit, measured, seconds
+from treebrush.formats.units import converted, known_unit, seconds, stated_size
 
 SPATIAL = ("domain", "space")
 FLAT = "2"  # stands for a nameless space of two dimensions
@@ -67,7 +67,7 @@ def read_nrrd(path: Path) -> Raster:
         axes[::-1],
         "rgb" if is_rgb and grid.shape[-1] in (3, 4) else "values",
         alpha="yes" if "rgba-color" in kinds else "no",
-        pixel_size=measured(x, y, unit or "", "NRRD", *z),
+        pixel_size=stated_size(x, y, unit or "", "NRRD", *z),
         frame_interval=seconds(spacings[time], units[time]) if time >= 0 else None,
         note=Note.from_json(header[NOTE_KEY]) if NOTE_KEY in header else None,
         parts=(data,) if data else (),

@@ -13,7 +13,7 @@ from treebrush.formats.images.arrays import array_raster
 from treebrush.formats.images.raster import Pages, Raster
 from treebrush.formats.note import NOTE_KEY, Note
 from treebrush.formats.reading import check_chunk
-from treebrush.formats.units import converted, measured, seconds
+from treebrush.formats.units import converted, seconds, stated_size
 
 AXIS_TYPES = {"channel": "C", "time": "T"}
 NAMED_AXES = tuple("TCZYX")
@@ -126,4 +126,4 @@ def _placed_axes(group: Any, holders: tuple[Any, ...], axes: list[Any], letters:
 def _pixel_size(axes: tuple[ZarrAxis, ...]) -> PixelSize | None:
     unit = next((axis.unit for axis in axes if axis.letter == "X"), None) or ""
     sizes = {axis.letter: converted(axis.scale, axis.unit or "", unit) for axis in axes}
-    return measured(sizes.get("X") or 0, sizes.get("Y") or 0, unit, "OME-Zarr", sizes.get("Z"))
+    return stated_size(sizes.get("X") or 0, sizes.get("Y") or 0, unit, "OME-Zarr", sizes.get("Z"))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from treebrush.formats.images.raster import Raster
-from treebrush.formats.units import measured, number
+from treebrush.formats.units import number, stated_size
 
 LONGEST_HEADER = 1 << 16
 FIELD = re.compile(r"(?:^|[\0\r\n;,\ufffd])\$*([A-Za-z_]+)(?: *= *|[ \t]+)([^\0\r\n;]*)")
@@ -32,13 +32,13 @@ def with_header(raster: Raster, fields: dict[str, str]) -> Raster:
     caption = height - taken[1] if taken[1:] else int(number(fields.get("ImageStripSize")))
     if "PixelSizeX" in fields:
         x, y = (1e9 * number(fields.get(f"PixelSize{axis}")) for axis in "XY")
-        size = measured(x, y or x, "nm", "Tescan")
+        size = stated_size(x, y or x, "nm", "Tescan")
     elif bar := number(fields.get("SM_MICRON_BAR")):
         length, unit = re.findall(r"([0-9.,]*) *(.*)", fields.get("SM_MICRON_MARKER", ""))[0]
         x = number(length) / bar
-        size = measured(x, x, re.sub(r"^\ufffd+", "µ", unit), "JEOL")  # µ is in the microscope's own code page
+        size = stated_size(x, x, re.sub(r"^[^A-Za-z]+", "µ", unit), "JEOL")  # µ is in the microscope's own code page
     else:
-        size = measured(x := number(fields.get("PixelSize")), x, "nm", "Hitachi")
+        size = stated_size(x := number(fields.get("PixelSize")), x, "nm", "Hitachi")
     return replace(raster, pixel_size=raster.pixel_size or size, caption_rows=raster.caption_rows or caption)
 
 

@@ -61,17 +61,17 @@ def read_tiff(path: Path, dataset: str | None = None, old: bool = False) -> Rast
         masks = [at for at, each in enumerate(file.series) if each.keyframe.is_mask and each.shape == page.shaped[2:4]]
         ome = tiff_metadata.ome_pixels(file, choice)
         # In microscopy these tags only choose how the measured values are shown.
-        measured = described.is_imagej or series.kind == "ome" or file.is_lsm
+        is_microscopy = described.is_imagej or series.kind == "ome" or file.is_lsm
         extras = tuple(page.extrasamples)
         has_alpha = extras[-1:] in ((EXTRASAMPLE.ASSOCALPHA,), (EXTRASAMPLE.UNASSALPHA,)) and "S" in raster.axes
-        orientation = 1 if geo or measured else int(page.tags.valueof("Orientation", 1))
+        orientation = 1 if geo or is_microscopy else int(page.tags.valueof("Orientation", 1))
         note = page.tags.valueof(NOTE_TAG)
         raster = replace(
             raster,
-            colour=_colour(page, raster, measured),
+            colour=_colour(page, raster, is_microscopy),
             bits=page.bitspersample if isinstance(page.bitspersample, int) else None,
-            palettes=_palettes([page] if measured else series),
-            palette_is_display=measured,
+            palettes=_palettes([page] if is_microscopy else series),
+            palette_is_display=is_microscopy,
             alpha="perhaps" if has_alpha else "no",
             nodata=nodata,
             nodata_colour=geotiff.nodata_colour(tiff_metadata.gdal_items(file), "name"),
@@ -183,10 +183,10 @@ def _axes(series: Any, series_shape: Sequence[int], shape: Sequence[int]) -> str
     return "".join(axes)
 
 
-def _colour(page: Any, raster: Raster, measured: bool) -> Colour:
+def _colour(page: Any, raster: Raster, is_microscopy: bool) -> Colour:
     colour = COLOURS.get(page.photometric, "values")
     if colour == "inverted":
-        return "values" if measured else colour
+        return "values" if is_microscopy else colour
     if "S" not in raster.axes or page.samplesperpixel < (4 if colour == "cmyk" else 3):
         return "values"
     # The JPEG decoder has converted interleaved samples already.

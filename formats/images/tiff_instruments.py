@@ -10,7 +10,7 @@ import tifffile
 from treebrush.formats.image import PixelSize
 from treebrush.formats.images.raster import Raster
 from treebrush.formats.images.sem_headers import fields_of, with_header
-from treebrush.formats.units import CENTIMETRE, INCH, converted, measured, number, seconds, typical_step
+from treebrush.formats.units import CENTIMETRE, INCH, converted, number, seconds, stated_size, typical_step
 
 # Zeiss states AP_PIXEL_SIZE for an image of this width, whatever was stored.
 ZEISS_REFERENCE_WIDTH = 1024
@@ -38,7 +38,7 @@ def _with_lsm(raster: Raster, fields: dict[str, Any]) -> Raster:
     times = list(fields.get("TimeStamps", ()))
     return replace(
         raster,
-        pixel_size=measured(x, y, "µm", "LSM", z if fields["DimensionZ"] > 1 else None),
+        pixel_size=stated_size(x, y, "µm", "LSM", z if fields["DimensionZ"] > 1 else None),
         channel_names=tuple(fields.get("ChannelColors", {}).get("ColorNames", ())),
         frame_interval=seconds(typical_step(times) if len(times) == fields["DimensionTime"] else None)
         or seconds(fields.get("TimeIntervall")),
@@ -48,7 +48,7 @@ def _with_lsm(raster: Raster, fields: dict[str, Any]) -> Raster:
 def _fei(file: Any, page: Any) -> PixelSize | None:
     scan = (file.fei_metadata or {})["Scan"]
     width = number(scan["PixelWidth"])
-    return measured(width * 1e9, number(scan.get("PixelHeight", width)) * 1e9, "nm", "FEI")
+    return stated_size(width * 1e9, number(scan.get("PixelHeight", width)) * 1e9, "nm", "FEI")
 
 
 def _zeiss(file: Any, page: Any) -> PixelSize | None:
@@ -56,7 +56,7 @@ def _zeiss(file: Any, page: Any) -> PixelSize | None:
     for key, scale in (("ap_image_pixel_size", 1), ("ap_pixel_size", ZEISS_REFERENCE_WIDTH / page.imagewidth)):
         if len(fields.get(key, ())) == 3:
             _, size, unit = fields[key]
-            return measured(size * scale, size * scale, unit, "Zeiss")
+            return stated_size(size * scale, size * scale, unit, "Zeiss")
     return None
 
 
@@ -65,18 +65,18 @@ def _olympus(file: Any, page: Any) -> PixelSize | None:
     if file.is_fluoview:
         steps = {name: (step, unit) for name, _, _, step, unit in file.fluoview_metadata["Dimensions"]}
         x, y, z = (converted(*steps.get(axis, (0, "")), "µm") or 0 for axis in "XYZ")
-        return measured(x, y, "µm", "Olympus", abs(z))
+        return stated_size(x, y, "µm", "Olympus", abs(z))
     fields = page.tags.valueof(OLYMPUS_SIS) or {}
     x, y = fields["pixelsizex"], fields["pixelsizey"]
     factor, unit = (1e9, "nm") if x < 1e-7 else (1e6, "µm")
-    return measured(x * factor, y * factor, unit, "Olympus") if x < 1 else None
+    return stated_size(x * factor, y * factor, unit, "Olympus") if x < 1 else None
 
 
 def _gatan(file: Any, page: Any) -> PixelSize | None:
     units = [str(page.tags.valueof(code, "")) for code in GATAN_UNITS]
     scales = (number(page.tags.valueof(code)) for code in GATAN_SCALES)
     x, y, z = (converted(scale, unit, units[0]) or 0 for scale, unit in zip(scales, units, strict=True))
-    return measured(x, y, units[0], "Gatan", z)
+    return stated_size(x, y, units[0], "Gatan", z)
 
 
 def _jeol(file: Any, page: Any) -> PixelSize | None:
@@ -89,16 +89,16 @@ def _jeol(file: Any, page: Any) -> PixelSize | None:
         return None
     metres = INCH if page.resolutionunit == tifffile.RESUNIT.INCH else 0.01
     nanometres = metres * 1e9 / number(stated["SelectorValue"])
-    return measured(nanometres / page.resolution[0], nanometres / page.resolution[1], "nm", "JEOL")
+    return stated_size(nanometres / page.resolution[0], nanometres / page.resolution[1], "nm", "JEOL")
 
 
 def _aperio(file: Any, page: Any) -> PixelSize | None:
     """Only the first page is the slide."""
     found = re.search(r"\| *MPP *= *([0-9.,]+)", page.description) if page.is_svs and page.index == 0 else None
-    return measured(number(found[1]), number(found[1]), "µm", "Aperio") if found else None
+    return stated_size(number(found[1]), number(found[1]), "µm", "Aperio") if found else None
 
 
 def _hamamatsu(file: Any, page: Any) -> PixelSize | None:
     if not page.is_ndpi or page.resolutionunit != tifffile.RESUNIT.CENTIMETER:
         return None
-    return measured(CENTIMETRE / page.resolution[0], CENTIMETRE / page.resolution[1], "µm", "Hamamatsu")
+    return stated_size(CENTIMETRE / page.resolution[0], CENTIMETRE / page.resolution[1], "µm", "Hamamatsu")

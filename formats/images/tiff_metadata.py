@@ -17,10 +17,10 @@ from treebrush.formats.units import (
     CENTIMETRE,
     MICRO_MANAGER,
     converted,
-    measured,
     nanometres,
     number,
     seconds,
+    stated_size,
     typical_step,
 )
 from treebrush.formats.value_calibration import ValueCalibration
@@ -145,7 +145,7 @@ def _ome(pixels: ElementTree.Element) -> PixelSize | None:
     unit = pixels.get("PhysicalSizeXUnit", OME_DEFAULT_UNIT)
     stated = ((pixels.get(f"PhysicalSize{axis}"), pixels.get(f"PhysicalSize{axis}Unit")) for axis in "XYZ")
     x, y, z = (converted(number(length), own or OME_DEFAULT_UNIT, unit) for length, own in stated)
-    return measured(x, y or x, unit, "OME", z) if x else None
+    return stated_size(x, y or x, unit, "OME", z) if x else None
 
 
 def _imagej(file: Any, page: Any) -> PixelSize | None:
@@ -161,4 +161,4 @@ def _imagej(file: Any, page: Any) -> PixelSize | None:
     spacing = number(fields.get("spacing", 1 if fields.get("slices", 1) > 1 else 0))
     scale = CENTIMETRE if _is_per_centimetre(file, page) else 1
     y, z = converted(scale * down[1] / down[0], y_unit, unit), converted(abs(spacing), z_unit, unit)
-    return measured(scale * across[1] / across[0], y or 0, unit, "ImageJ", z)
+    return stated_size(scale * across[1] / across[0], y or 0, unit, "ImageJ", z)

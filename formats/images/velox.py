@@ -8,7 +8,7 @@ from treebrush.formats.images.grids import BlockGrid
 from treebrush.formats.images.hdf5 import Hdf5Grid, check_dataset
 from treebrush.formats.images.raster import Raster, WatchedFile
 from treebrush.formats.images.scenes import chosen_scene
-from treebrush.formats.units import converted, measured, number, seconds
+from treebrush.formats.units import converted, number, seconds, stated_size
 
 
 def is_velox(file: Any) -> bool:
@@ -38,6 +38,6 @@ def read_velox(path: Path, file: Any, dataset: str | None) -> Raster:
         [BlockGrid(data.shape, data.dtype, block, stored.__getitem__)],
         "YXT",
         channel_names=(names[at],),
-        pixel_size=measured(x, y, "nm", "Velox"),
+        pixel_size=stated_size(x, y, "nm", "Velox"),
         frame_interval=seconds(number(texts[at].get("Scan", {}).get("FrameTime"))),
     )

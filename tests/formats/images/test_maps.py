@@ -9,7 +9,7 @@ from instrument_files import gdal
 from numpy.testing import assert_allclose, assert_array_equal
 from rasterio.control import GroundControlPoint
 
-from treebrush.formats.images import layout, read_image
+from treebrush.formats.images import read_image
 from treebrush.formats.masks import write_mask
 from treebrush.formats.strokes import read_mask
 
@@ -30,12 +30,6 @@ def picture(path, **options):
 def beside(path, ending, text):
     path.with_name(path.name + ending).write_text(text)
     return path
-
-
-@pytest.fixture(params=["whole", "by region"])
-def either_way(request, monkeypatch):
-    if request.param == "by region":
-        monkeypatch.setattr(layout, "WHOLE_IMAGE_BYTES", 0)
 
 
 def assert_missing_as_in_gdal(path, channels):

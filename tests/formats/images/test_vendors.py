@@ -15,14 +15,7 @@ from vendor_files import noise, pixels_of, write_czi, write_dm3, write_imaris, w
 
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.data.region import Region
-from treebrush.formats.images import AmbiguousImage, AmbiguousScene, layout, read_image, tiff, tiff_instruments
-
-
-@pytest.fixture(params=["whole", "by region"])
-def either_way(request, monkeypatch):
-    if request.param == "by region":
-        monkeypatch.setattr(layout, "WHOLE_IMAGE_BYTES", 0)
-        monkeypatch.setattr(layout, "WHOLE_STACK_BYTES", 0)
+from treebrush.formats.images import AmbiguousImage, AmbiguousScene, read_image, tiff, tiff_instruments
 
 
 def size_of(image):
@@ -216,6 +209,8 @@ TESCAN = "[MAIN]\nImageStripSize=6\nPixelSizeX=4.5e-9\nPixelSizeY=4.5e-9\n"
         ("a.tif", "a.txt", HITACHI.encode("utf-16"), (82.5, 82.5, None, "nm")),
         ("a.jpg", "a.txt", HITACHI.replace("82.5", "82,5").encode(), (82.5, 82.5, None, "nm")),
         ("a.bmp", "a.txt", JEOL.encode("latin-1"), (0.5, 0.5, None, "µm")),
+        ("a.bmp", "a.txt", JEOL.replace("µ", "\u03bc").encode("shift-jis"), (0.5, 0.5, None, "µm")),
+        ("a.bmp", "a.txt", JEOL.replace("µ", "\u03bc").encode("utf-16-be"), (0.5, 0.5, None, "µm")),
         ("a.tif", "a.txt", JEOL.replace("µ", "n").encode(), (0.5, 0.5, None, "nm")),
         ("a.png", "a-png.hdr", TESCAN.encode(), (4.5, 4.5, None, "nm")),
         ("a.tif", "a.txt", HITACHI.replace("40x24", "80x48").encode(), None),
