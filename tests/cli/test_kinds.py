@@ -1,9 +1,9 @@
-import csv
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import tifffile
+from batch_runs import rows
 from particles import DISCS, EXAMPLES, KINDS, NEEDLES, changed, painted_project, particles
 
 from treebrush.algorithms.data.errors import InputError
@@ -13,11 +13,6 @@ from treebrush.main import main
 from treebrush.project.models import apply_model
 from treebrush.project.storing.project_file import save_project
 from treebrush.project.workbench import Workbench
-
-
-def rows(path):
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 @pytest.fixture

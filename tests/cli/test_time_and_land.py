@@ -1,11 +1,10 @@
 """The tables' time and hectares, from the commands."""
 
-import csv
-
 import numpy as np
 import PIL.Image
 import pytest
 import tifffile
+from batch_runs import rows
 
 from treebrush.algorithms.data.errors import InputError
 from treebrush.main import main
@@ -13,8 +12,7 @@ from treebrush.project.editing.calibration import typed_interval
 
 
 def column(path, name):
-    with path.open(encoding="utf-8-sig") as file:
-        return [row.get(name) for row in csv.DictReader(file)]
+    return [row.get(name) for row in rows(path)]
 
 
 def test_a_films_times_reach_the_tables_of_a_batch_and_of_its_masks(tmp_path, monkeypatch):

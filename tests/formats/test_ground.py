@@ -1,6 +1,5 @@
 """Areas on maps, against geodesic polygons and the earth's own area."""
 
-import csv
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +7,7 @@ import pytest
 import rasterio.features
 import rasterio.warp
 import shapely
+from batch_runs import rows
 from instrument_files import TRUTH, discs, gdal
 from pyproj import Geod
 
@@ -61,8 +61,7 @@ def measured(image, mask):
 
 
 def column(table, name):
-    with table.open(encoding="utf-8-sig") as file:
-        return [row[name] for row in csv.DictReader(file)]
+    return [row[name] for row in rows(table)]
 
 
 @pytest.mark.parametrize("name", MAPS)

@@ -1,4 +1,3 @@
-import csv
 import json
 import shutil
 import threading
@@ -9,6 +8,7 @@ import PIL.Image
 import pytest
 import roifile
 import tifffile
+from batch_runs import rows
 from particles import DISCS, EXAMPLES, KINDS, NEEDLES, PARTICLE, RING, SPECK, box, changed, painted_project, particles
 from skimage import measure
 
@@ -30,11 +30,6 @@ MICRONS = {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.5}
 def exports(project, index=0, plane=0, progress=lambda share: None):
     bench, entry = Workbench(), project.images[index]
     return Exports(Analyser(Masks(bench, progress)), project, entry, plane, (entry.path,))
-
-
-def rows(path):
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def grey(pixels):

@@ -1,10 +1,10 @@
-import csv
 from dataclasses import replace
 
 import numpy as np
 import PIL.Image
 import pytest
 import tifffile
+from batch_runs import rows
 from particles import DISCS, MATRIX, NEEDLES, PARTICLE, SHAPE, box, changed, painted_project, particles
 from skimage import draw
 
@@ -24,11 +24,6 @@ from treebrush.project.workbench import Workbench
 
 PAIR = (130, 40), (130, 60)
 MICRONS = {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.5}
-
-
-def rows(path):
-    with path.open(encoding="utf-8-sig") as file:
-        return list(csv.DictReader(file))
 
 
 @pytest.fixture
