@@ -8,9 +8,7 @@ from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QDragEnterEvent, Q
 from PySide6.QtWidgets import (
     QApplication,
     QDockWidget,
-    QFrame,
     QMainWindow,
-    QScrollArea,
     QStackedWidget,
     QTabWidget,
     QWidget,
@@ -23,7 +21,7 @@ from treebrush.gui.canvas.view import View
 from treebrush.gui.event_loop import Dispatcher
 from treebrush.gui.menus import Menus
 from treebrush.gui.session import Session
-from treebrush.gui.widgets.controls import column, holder, spacer
+from treebrush.gui.widgets.controls import column, holder, scrolling, spacer
 from treebrush.gui.widgets.notice import Notice
 from treebrush.project.storing.project_file import Document
 
@@ -84,7 +82,7 @@ class Window(QMainWindow):
 
     def add_tab(self, title: str, tip: str, page: QWidget) -> None:
         """A tab in the right-hand panel, which scrolls when it is too tall."""
-        self.tabs.setTabToolTip(self.tabs.addTab(_scrolling(page), title), tip)
+        self.tabs.setTabToolTip(self.tabs.addTab(scrolling(page), title), tip)
 
     def bring_forward(self, widget: QWidget) -> None:
         """Show the tab that holds `widget`, and the panel too if it is hidden."""
@@ -208,7 +206,7 @@ class Window(QMainWindow):
         self.toolbar_tools = self.toolbar.addSeparator()
         self._options_start = self.toolbar.addSeparator()
         self._options_end = self.toolbar.addWidget(spacer())
-        left = self.add_dock("Left panel", "F9", _scrolling(holder(self.left_panel)), Area.LeftDockWidgetArea)
+        left = self.add_dock("Left panel", "F9", scrolling(holder(self.left_panel)), Area.LeftDockWidgetArea)
         right = self.add_dock("Right panel", "F10", self.tabs, Area.RightDockWidgetArea)
         left.setMinimumWidth(LEFT_WIDTH)
         right.setMinimumWidth(RIGHT_WIDTH)
@@ -275,12 +273,3 @@ class Window(QMainWindow):
         self.close()  # does nothing inside `closeEvent`, which then accepts
         self.hide()  # the worker may be compiling, which cannot be interrupted
         self.session.close()
-
-
-def _scrolling(page: QWidget) -> QScrollArea:
-    area = QScrollArea()
-    area.setFrameShape(QFrame.Shape.NoFrame)
-    area.setWidgetResizable(True)
-    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-    area.setWidget(page)
-    return area

@@ -5,7 +5,7 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QPushButton, QToolButton, QWidget
 
 from treebrush.gui import theme
-from treebrush.gui.widgets.controls import column, described, holder, label, row
+from treebrush.gui.widgets.controls import column, described, holder, label, row, scrolling
 from treebrush.gui.window import Window
 from treebrush.resources.samples import SAMPLES, Sample
 
@@ -35,7 +35,7 @@ def install(window: Window) -> None:
         page.addLayout(row(None, *parts, None, spacing=14))
     page.addLayout(window.welcome_extras)
     page.addStretch()
-    window.pages.addWidget(holder(page))
+    window.pages.addWidget(scrolling(holder(page)))  # or its height would be the least of the work area too
 
 
 def _card(window: Window, sample: Sample) -> QWidget:
