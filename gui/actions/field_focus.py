@@ -30,16 +30,16 @@ class FieldFocus(QObject):
         window.tabs.currentChanged.connect(self._tab_changed)
 
     def eventFilter(self, control: QObject, event: QEvent) -> bool:
-        kind, is_box = event.type(), isinstance(control, QAbstractSpinBox)
+        kind, is_field = event.type(), isinstance(control, QAbstractSpinBox | QLineEdit)
         if isinstance(event, QKeyEvent):
             self._tab_pressed = kind == QEvent.Type.KeyPress and event.key() in TAB_KEYS
-            if is_box and kind == QEvent.Type.KeyPress and event.key() in ENTER_KEYS:
+            if is_field and kind == QEvent.Type.KeyPress and event.key() in ENTER_KEYS:
                 self._leave(control)
-        elif isinstance(event, QFocusEvent) and event.gotFocus() and (is_box or isinstance(control, QLineEdit)):
+        elif isinstance(event, QFocusEvent) and event.gotFocus() and is_field:
             if event.reason() in TAB_REASONS and not self._tab_pressed:
                 self._leave(control)
-        elif is_box and kind == QEvent.Type.MouseButtonRelease:  # on an arrow: its text takes its own clicks
-            self._leave(control)
+        elif isinstance(control, QAbstractSpinBox) and kind == QEvent.Type.MouseButtonRelease:
+            self._leave(control)  # the click was on an arrow, as its text takes its own
         return False
 
     def _tab_changed(self) -> None:

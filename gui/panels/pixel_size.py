@@ -25,7 +25,6 @@ class PixelSizeBox(QWidget):
         scale_bar = window.menus.actions["Scale bar"]
         self.field = LengthField("Pixel size", PIXEL_SIZE_TIP)
         self.field.text.editingFinished.connect(lambda: self._apply() if self.field.text.isModified() else None)
-        self.field.text.returnPressed.connect(window.canvas.setFocus)
         self.field.unit.activated.connect(self._change_unit)
         self.origin = label(role="muted", wrap=True)
         self.reset = small_button(

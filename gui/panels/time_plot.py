@@ -68,7 +68,6 @@ class TimePlot(QWidget):
         self.chart.picked.connect(self._slider.setValue)
         self.copy.clicked.connect(self._copy)
         self.interval.editingFinished.connect(self._type_interval)
-        self.interval.returnPressed.connect(window.canvas.setFocus)
         self._drawn: object = None
         for box in (self.quantity, self.classes):
             box.currentIndexChanged.connect(self.redraw)
