@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QSignalBlocker, QSize, Qt, QTimer
+from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QMouseEvent, QPalette
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
@@ -14,9 +14,9 @@ from treebrush.gui.widgets.controls import action_button, column, described, lab
 from treebrush.gui.window import Window
 from treebrush.project.project import PaintClass
 
-SWATCH, NAME, AMOUNT, EYE = range(4)
+SWATCH, NAME, STATE, EYE = range(4)
 ICON_COLUMN_WIDTH = 28
-RECOUNT_MILLISECONDS = 250
+UNPAINTED = "unpainted"
 
 
 def install(window: Window) -> None:
@@ -69,20 +69,16 @@ class ClassList(QTreeWidget):
         header.setStretchLastSection(False)
         header.setMinimumSectionSize(0)
         header.setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
-        header.resizeSection(AMOUNT, self.fontMetrics().horizontalAdvance("999k px") + 14)
+        header.resizeSection(STATE, self.fontMetrics().horizontalAdvance(UNPAINTED) + 14)
         for index in (SWATCH, EYE):
             header.resizeSection(index, ICON_COLUMN_WIDTH)
-        self._recount = QTimer(self, interval=RECOUNT_MILLISECONDS, singleShot=True)
-        self._recount.timeout.connect(self._show_amounts)
         self.currentItemChanged.connect(lambda item, before: session.choose_class(self._number(item) if item else 0))
         self.itemDoubleClicked.connect(lambda item, index: self.recolour() if index == SWATCH else self.rename())
         self.itemChanged.connect(self._renamed)
         self.itemDelegate().closeEditor.connect(lambda: window.canvas.setFocus(), QUEUED)
         session.classes_changed.connect(self._show_classes)
         session.class_chosen.connect(self._show_chosen)
-        session.project_changed.connect(
-            lambda: self._recount.start() if window.session.dragging else self._show_amounts()
-        )
+        session.project_changed.connect(self._show_unpainted)
         window.canvas.theme_changed.connect(self._show_classes)
         self._show_classes()
 
@@ -184,20 +180,19 @@ class ClassList(QTreeWidget):
                 item.setIcon(SWATCH, swatch(each.colour, str(each.number)))
                 item.setText(NAME, each.name)
                 item.setToolTip(NAME, plain_tip(f"{each.name}: click to paint with it, double-click to rename it"))
-                item.setForeground(AMOUNT, muted)
-                item.setTextAlignment(AMOUNT, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-                item.setToolTip(AMOUNT, "How many pixels you have painted or accepted")
+                item.setForeground(STATE, muted)
+                item.setTextAlignment(STATE, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
                 item.setIcon(EYE, theme.icon("shown" if each.visible else "hidden"))
                 item.setToolTip(EYE, "Show or hide this class")
                 item.setData(EYE, Qt.ItemDataRole.AccessibleTextRole, "shown" if each.visible else "hidden")
-        self._show_amounts()
+        self._show_unpainted()
         self._show_chosen()
 
-    def _show_amounts(self) -> None:
+    def _show_unpainted(self) -> None:
         painted = self.session.project.painted
         with QSignalBlocker(self):
             for item in self._items():
-                item.setText(AMOUNT, f"{_short(painted.get(self._number(item), 0))} px")
+                item.setText(STATE, "" if self._number(item) in painted else UNPAINTED)
 
     def _show_chosen(self) -> None:
         with QSignalBlocker(self):
@@ -205,10 +200,3 @@ class ClassList(QTreeWidget):
                 if self._number(item) == self.session.current_class:
                     self.setCurrentItem(item)
         self._canvas.update()  # the brush's ring has the class's colour
-
-
-def _short(count: int) -> str:
-    for unit, letter in ((10**9, "G"), (10**6, "M"), (10**3, "k")):
-        if count >= unit:
-            return f"{count / unit:.1f}{letter}" if count < 10 * unit else f"{count // unit}{letter}"
-    return str(count)
