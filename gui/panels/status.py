@@ -17,11 +17,11 @@ from treebrush.gui.words import shortened
 
 REFRESH_MILLISECONDS = 100
 MESSAGE_MILLISECONDS = 8000
-SLOW_START_MILLISECONDS = 4000  # loading the compiled kernels takes far less, so they must be compiling
+SLOW_START_MILLISECONDS = 4000  # the kernels are compiling, or the computer is busy
 SLOW_READ_MILLISECONDS = 400  # a quicker read of the view is not worth a word
 VALUES_SHOWN = 5
 READING = "Reading the image…"
-FIRST_START = "Compiling for this computer, on the first start only. You can paint meanwhile."
+FIRST_START = "Getting ready, which takes longest on the first start. You can paint meanwhile."
 
 
 def install(window: Window) -> None:
@@ -109,9 +109,9 @@ class Status(QObject):
         session, job = self.session, self._job
         result, image, reading = session.results.latest, session.image, self._reading
         share = job.share_done if job else result.share_done if result and session.results.busy else None
-        compiling = session.results.warming_up and not self._starting.isActive()
+        slow_start = session.results.warming_up and not self._starting.isActive()
         self.activity.setText(f"{job.label}…" if job else READING if reading else self._describe_activity())
-        self.progress.setVisible(bool(job) or reading or compiling or share is not None)
+        self.progress.setVisible(bool(job) or reading or slow_start or share is not None)
         self.progress.setMaximum(0 if share is None else 100)
         self.progress.setValue(round(100 * (share or 0)))
         self.stop.setVisible(bool(job))
