@@ -11,16 +11,15 @@ from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.objects.measures import GROUPS, Marker
 from treebrush.formats.tables.columns import length_power
 from treebrush.gui.session import Session
-from treebrush.gui.widgets.controls import column, described, label, row, small_button
+from treebrush.gui.widgets.controls import column, described, holder, label, row, small_button, swatch
 from treebrush.gui.widgets.object_table import title_of
 
 ACROSS = 3
 NO_MEASURES = ("object", "class", "kind")
 FIELD_WIDTH = 64
 OF_CLASSES = ("length", "thickness", "grains", "pores")
-GROW_HINT = (
-    "Under Background and objects, make the boundaries the background and tick Grow for the grains. "
-    "Otherwise a gap in a boundary joins two grains."
+BOUNDARIES_TIP = (
+    "It becomes the background, and the other classes grow over it. Otherwise a gap in a boundary joins two grains"
 )
 
 
@@ -38,7 +37,12 @@ class MeasuresBox(QWidget):
             box.clicked.connect(lambda: self._set(groups=[name for name, it in self.groups.items() if it.isChecked()]))
         for name in OF_CLASSES:
             self.groups[name].clicked.connect(lambda on: self.figures_asked.emit() if on else None)
-        self.hint = label(GROW_HINT, "muted", wrap=True)
+        self.boundaries = described(QComboBox(placeholderText="Choose their class"), "Boundaries", BOUNDARIES_TIP)
+        self.boundaries.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.boundaries.activated.connect(self._grow_over_boundaries)
+        question = row(label("Grain boundaries", "heading"), self.boundaries)
+        question.setStretch(1, 1)
+        self._question = holder(question)
         tip = "Objects that the image's edge or a region's cuts off are left out of every table"
         self.inner = described(QCheckBox("Leave out objects on the border"), "Leave out objects on the border", tip)
         self.inner.clicked.connect(lambda on: self._set(border=not on))
@@ -58,7 +62,7 @@ class MeasuresBox(QWidget):
         choice = row(label("Positive by"), self.column)
         choice.setStretch(1, 1)
         new = row(self.name, label("at least"), self.threshold, add)
-        self.setLayout(column(grid, self.hint, self.inner, choice, new, row(self.listed, self.remove), spacing=6))
+        self.setLayout(column(grid, self._question, self.inner, choice, new, row(self.listed, self.remove), spacing=6))
         self.setContentsMargins(0, 0, 0, 10)
         self._shown: object = None
         session.project_changed.connect(self._follow)
@@ -84,6 +88,12 @@ class MeasuresBox(QWidget):
         except InputError as error:
             self.session.problem.emit(str(error))
 
+    def _grow_over_boundaries(self) -> None:
+        project, number = self.session.project, self.boundaries.currentData()
+        counting = replace(project.counting, background=number)
+        clean_up = replace(project.clean_up, grow=tuple(set(project.names) - {number}))
+        self.session.edit(replace(project, counting=counting, clean_up=clean_up), "grain boundaries")
+
     def _remove(self) -> None:
         self._set(markers=self.session.project.measures.markers[:-1])
 
@@ -96,13 +106,18 @@ class MeasuresBox(QWidget):
         findings = self.session.analysis.findings
         values = findings.columns.get(self.column.currentData(), np.empty(0)) if findings else np.empty(0)
         if len(values := values[np.isfinite(values)]):
-            self.threshold.setText(f"{values.mean():.4g}")
+            self.threshold.setText(np.format_float_positional(values.mean(), 4, fractional=False, trim="-"))
 
     def _follow(self) -> None:
         project = self.session.project
-        self.hint.setVisible("grains" in project.measures.groups and not project.clean_up.grow)
-        if (measures := project.measures) != self._shown:
-            self._shown = measures
+        measures, grown = project.measures, project.counting.background if project.clean_up.grow else None
+        if (state := (measures, project.classes, grown)) != self._shown:
+            self._shown = state
+            self._question.setVisible("grains" in measures.groups)
+            self.boundaries.clear()
+            for each in project.classes:
+                self.boundaries.addItem(swatch(each.colour), each.name, each.number)
+            self.boundaries.setCurrentIndex(self.boundaries.findData(grown))
             for name, box in self.groups.items():
                 box.setChecked(name in measures.groups)
             self.inner.setChecked(not measures.border)
