@@ -135,6 +135,8 @@ class MeasurePanel(LivePanel):
             if (rest := whole - report.objects.pixels.sum()) > 0:  # specks, and what was deleted or is on the border
                 words[-1] += f" ({rest:,} px left out)"
             self.caption.setText(", ".join(words) if self.live.current else "Updating…")
+            for figures in (self.classes, self.figures):  # a volume's take seconds, and must not pass for the answer
+                figures.setEnabled(self.live.current)
 
     def show_findings(self, findings: Findings | None) -> None:
         self.results.setVisible(findings is not None)
