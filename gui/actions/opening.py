@@ -8,6 +8,7 @@ from pathlib import Path
 
 from treebrush.algorithms.compute.threads import check_cancelled
 from treebrush.algorithms.data.errors import InputError
+from treebrush.algorithms.objects.counting import DEFAULT_COUNTING, PLAIN_COUNTING
 from treebrush.formats.images import OPENED_SUFFIXES, AmbiguousImage, AmbiguousScene, suffix_of, without_overruling
 from treebrush.formats.images.suffixes import SCENE_SUFFIXES
 from treebrush.formats.name_patterns import NamePattern
@@ -92,8 +93,10 @@ def open_entries(window: Window, entries: Sequence[ImageEntry]) -> None:
     def begin(opened: OpenedImage, images: list[ImageEntry]) -> None:
         is_new = len(new_among(window, images)) == len(images)
         text = f"Add the image{'s' * (len(images) > 1)} to this project"
+        # A map's polygons are to cover it, so no cover is a background or is cut at its necks.
+        counting = PLAIN_COUNTING if opened.image.geo else DEFAULT_COUNTING
         window.when_work_is_safe(
-            lambda: start(window, Project(images=tuple(images)), opened),
+            lambda: start(window, Project(images=tuple(images), counting=counting), opened),
             {text: lambda: add_images(window, opened, images)} if is_new else None,
         )
 
