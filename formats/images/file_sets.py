@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from treebrush.algorithms.data.errors import InputError
-from treebrush.formats.image import Image
+from treebrush.formats.image import Image, default_channel_names
 from treebrush.formats.images.appearance import shown_image
 from treebrush.formats.images.assembly import assembled
 from treebrush.formats.images.detached import data_of
@@ -56,6 +56,11 @@ def read_named(folder: Path, pattern: NamePattern, found: FileSet, options: Mapp
     if unit and all(map(DECIMAL.fullmatch, times)):
         steps = {round(float(after) - float(before), 6) for before, after in pairwise(times)}
         image = replace(image, frame_interval=steps.pop() * unit if len(steps) == 1 else None)
+    numbers = found.values["c"]
+    unnamed = len(numbers) > 1 and image.channel_names == default_channel_names(len(numbers))
+    if unnamed and any(each.lstrip("0") != str(at) for at, each in enumerate(numbers, 1)):
+        # "Channel 2" would be taken for the file d2, where it is d1.
+        image = replace(image, channel_names=tuple((pattern.channel_word or "c") + each for each in numbers))
     return image
 
 
