@@ -118,6 +118,8 @@ def _ome_attributes(export: Export, letters: str) -> dict[str, Any]:
     attributes = {NOTE_KEY: note.to_json(), "multiscales": [{"version": "0.4", "axes": axes, "datasets": [level]}]}
     window = {"min": 0, "max": 1, "start": 0, "end": 1}
     channels = [{"label": name, "color": "FFFFFF", "window": window} for name in note.channel_names]
+    if export.kind == "classes":  # or a viewer shows the few class numbers as black
+        channels = [{"color": "FFFFFF", "window": window | dict.fromkeys(("max", "end"), max(note.colours, default=1))}]
     return attributes | ({"omero": {"channels": channels}} if channels else {})
 
 
