@@ -20,6 +20,7 @@ from treebrush.project.project import PaintClass
 
 QUANTITIES = {"Area": "areas", "Share": "fractions", "Count": "objects"}  # the class table's columns
 REDRAW_MILLISECONDS = 100
+ADVICE = "Frame {} comes out far from the painted ones. Look at it, and paint there too."
 
 
 def install(window: Window) -> None:
@@ -57,9 +58,11 @@ class TimePlot(QWidget):
         self.interval.setFixedWidth(84)
         self.copy = described(QPushButton("Copy"), "Copy the plot's numbers", "Copy these numbers, for a spreadsheet")
         self.chart = TimeChart(session.tasks)
+        self.advice = label(role="heading")
+        self.advice.setSizePolicy(self.caption.sizePolicy())  # and it keeps its line, or the image would jump
         top = row(self.quantity, self.classes, self.caption, label("Frames every"), self.interval, self.copy)
         top.setStretch(2, 1)
-        self.setLayout(column(top, self.chart, margin=8, spacing=4))
+        self.setLayout(column(top, self.chart, self.advice, margin=8, spacing=4))
         self.hide()
 
         self._timer = QTimer(self, interval=REDRAW_MILLISECONDS, singleShot=True)  # frames may come faster than this
@@ -93,6 +96,8 @@ class TimePlot(QWidget):
         self.chart.show_lines(times, lines, self._slider.value(), not course.current)
         done = len(course.frames) * course.current
         self.copy.setEnabled(done == len(times))
+        frame = course.unchecked if done == len(times) else None
+        self.advice.setText("" if frame is None else ADVICE.format(frame + 1))
         if course.problem or len(self._painted) < 2:
             self.caption.setText(course.problem or "Paint strokes of two classes to get a plot.")
         elif done < len(times):

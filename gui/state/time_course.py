@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from treebrush.algorithms.compute.threads import check_cancelled
 from treebrush.gui.errors import explain
 from treebrush.gui.events import Emitter
@@ -16,6 +18,8 @@ from treebrush.project.results.masking import Masks, MaskSource
 
 if TYPE_CHECKING:
     from treebrush.algorithms.objects.measuring import ClassTable
+
+FAR = 2  # times the share that a class has in the painted frames
 
 
 class TimeCourse:
@@ -33,6 +37,21 @@ class TimeCourse:
         self._snapshot: Snapshot | None = None
         self._inputs: Project | None = None
         self._run: object = None
+
+    @property
+    def unchecked(self) -> int | None:
+        """The last frame in which a class's share is far from that in all the painted ones, as a lost class's is."""
+        if not (self._snapshot and self.current):
+            return None
+        now = self._snapshot
+        painted = sorted({plane // now.image.depth for plane in now.entry.labels})
+        if not painted or painted[-1] >= len(self.frames):
+            return None
+        shares = np.array(
+            [np.bincount(each.numbers, each.fractions, max(now.project.names) + 1) for each in self.frames]
+        )
+        far = (shares * FAR < shares[painted].min(0)) | (shares > FAR * shares[painted].max(0))
+        return max(np.flatnonzero(far.any(1)).tolist(), default=None)
 
     def follow(self, now: Snapshot | None, settled: bool) -> None:
         """Note the work as it stands, or None if no plot is wanted. Measuring starts once the result has `settled`."""

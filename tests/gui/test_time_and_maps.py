@@ -54,7 +54,7 @@ def test_the_scale_bar_is_a_round_length_in_the_size_that_is_measured_in(user):
 
 
 def test_the_time_plot_follows_the_work_and_agrees_with_the_tables(user):
-    widths = (40, 30, 20, 10)
+    widths = (40, 30, 22, 10)
     film = np.random.default_rng(0).integers(40, 60, (4, 64, 96), np.uint8)
     for frame, width in zip(film, widths, strict=True):
         frame[:, 20 : 20 + width] += 120
@@ -67,6 +67,7 @@ def test_the_time_plot_follows_the_work_and_agrees_with_the_tables(user):
     plot.redraw()
     assert plot.caption.text() == "Area (px²) against time (min)" and plot.chart.times.tolist() == [0, 10, 20, 30]
     np.testing.assert_allclose(plot.chart.lines[1][1], np.multiply(widths, 64), atol=64)
+    assert plot.advice.text().startswith("Frame 4 ")
 
     frames = plot.course.frames
     plot.interval.setFocus()
@@ -86,6 +87,10 @@ def test_the_time_plot_follows_the_work_and_agrees_with_the_tables(user):
         rows = [[f"{float(row['time_s']) / 3600:g}", row["area"]] for row in csv.DictReader(file)][1::2]
     assert copied == rows and [time for time, _ in rows] == ["0", "12", "24", "36"]
 
+    user.drag((8, 24), (56, 25))
+    user.wait()
+    plot.redraw()
+    assert not plot.advice.text()
     plot.quantity.setCurrentText("Count")
     assert plot.chart.lines[0][1].tolist() == [1, 1, 1, 1]
     user.choose("Touch up")
@@ -122,6 +127,8 @@ def test_a_map_opens_in_true_colour_with_its_coordinates_and_hectares(user):
     user.wait()
     assert user.seen((20, 20)) == (255, 255, 0) and [each.currentText() for each in lists] == ["B8", "B8", "B2"]
 
+    counting = user.session.project.counting
+    assert counting.background == 0 and not counting.separates(2)  # so that polygons cover the map
     user.drag((10, 20), (80, 30))
     user.key("2")
     user.drag((10, 100), (80, 110))
