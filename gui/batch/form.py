@@ -203,9 +203,9 @@ class BatchForm(QWidget):
             self.exclusion.hide()
             self._exclusion_executor.submit(lambda: _model_exclusion(model) if model else None)
         self._model, self._inputs = model, inputs
-        first = next(iter(inputs or [entry.path for entry in self.session.project.images[:1]]), None)
-        if first and (self._folder is None or (other and self._folder == self._offered)):
-            self._offered = unused_folder(first)
+        paths = inputs or [entry.path for entry in self.session.project.images]
+        if paths and (self._folder is None or (other and self._folder == self._offered)):
+            self._offered = unused_folder(paths)
             self.folder.setText(str(self._offered))
         if other:
             stack = self._may_be_stack and self.stack.isChecked()
@@ -252,9 +252,11 @@ class BatchForm(QWidget):
         self.changed.emit()
 
 
-def unused_folder(first_input: Path) -> Path:
+def unused_folder(inputs: list[Path]) -> Path:
     """Where results go unless the user says otherwise: with the images, and never over an earlier batch's."""
-    parent = first_input if is_folder(first_input) else first_input.parent
+    parent = inputs[0] if is_folder(inputs[0]) else inputs[0].parent
+    if inputs[-1].parent != inputs[0].parent and inputs[-1].parent.parent == parent.parent:  # a folder for each sample
+        parent = parent.parent
     if not os.access(parent, os.W_OK) or parent == SAMPLES[0].image.parent:
         parent = Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation))
     folders = (parent / (f"{RESULTS_FOLDER}-{number}" if number > 1 else RESULTS_FOLDER) for number in count(1))

@@ -1,5 +1,6 @@
 """The strip of a project's images. Only the thumbnails in sight are read, one at a time and never during a drag."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
 
@@ -75,7 +76,7 @@ class Cell(QStyledItemDelegate):
         if isinstance(thumbnail, str):
             painter.drawText(frame, Qt.AlignmentFlag.AlignCenter, "No preview")
         painter.setPen(QColor(colours.text))
-        name = painter.fontMetrics().elidedText(entry.stem, Qt.TextElideMode.ElideMiddle, PICTURE.width())
+        name = painter.fontMetrics().elidedText(strip.title(entry), Qt.TextElideMode.ElideMiddle, PICTURE.width())
         painter.drawText(cell, Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignBottom, name)
         painter.setPen(QPen(QColor("white"), 1.2))
         for at, number in enumerate(_classes_on(entry)[:MOST_DOTS]):
@@ -111,6 +112,7 @@ class Strip(QListView):
         self.thumbnails: dict[object, Thumbnail] = {}  # the least recently drawn first
         self.order: dict[str, int] = {}  # the places of the images that come first, by id
         self.badges: Mapping[str, str] = {}
+        self._folders: Counter[str] = Counter()  # how many hold a file of each name
         self.entries = Entries(self)
         described(self, "Images", "The project's images. Strokes on any of them train one model")
         font = self.font()
@@ -161,6 +163,9 @@ class Strip(QListView):
         self.scrollTo(self.entries.index(0) if first else self.currentIndex())
         self.viewport().update()
 
+    def title(self, entry: ImageEntry) -> str:
+        return f"{entry.path.parent.name}/{entry.stem}" if self._folders[entry.path.name] > 1 else entry.stem
+
     def thumbnail(self, entry: ImageEntry) -> Thumbnail | None:
         if (key := _key(entry)) in self.thumbnails:
             self.thumbnails[key] = self.thumbnails.pop(key)
@@ -182,6 +187,7 @@ class Strip(QListView):
             new = tuple(sorted(new, key=lambda entry: self.order.get(entry.id, len(self.order))))
         changed = [row for row, (was, now) in enumerate(zip(old, new, strict=False)) if was is not now]
         if len(old) != len(new) or any(old[row].id != new[row].id for row in changed):
+            self._folders = Counter(path.name for path in {entry.path for entry in new})
             self.entries.beginResetModel()
             self.entries.entries = new
             self.entries.endResetModel()

@@ -13,12 +13,16 @@ from PySide6.QtGui import QAction, QDesktopServices, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMenu, QToolButton
 
+from treebrush.gui.actions import recent
 from treebrush.gui.actions.opening import open_paths
 from treebrush.gui.batch.dialog import BatchDialog
+from treebrush.gui.batch.form import unused_folder
+from treebrush.gui.panels.classes import STATE, ClassList
 from treebrush.gui.panels.images import add_paths
 from treebrush.gui.panels.measuring import MeasurePanel
 from treebrush.gui.panels.smoothing import SmoothingPanel
 from treebrush.gui.panels.status import Status
+from treebrush.gui.panels.thumbnails import Strip
 from treebrush.gui.tools.brush import BrushSize
 from treebrush.gui.widgets.charts import log_ticks
 from treebrush.gui.widgets.object_table import ObjectTableView
@@ -230,3 +234,28 @@ def test_the_first_drag_on_new_work_paints_whichever_tool_was_last_used(user, ke
     user.drag((20, 20), (40, 40))
     assert list(user.session.project.painted) == [1] and not user.session.entry.excluded
     assert user.window.menus.actions["Brush"].isChecked()
+
+
+def test_samples_in_folders_are_told_apart_and_share_their_results_folder(user):
+    for name in ("april/field1.png", "may/field1.png", "may/other.png"):
+        (path := user.folder / "study" / name).parent.mkdir(parents=True, exist_ok=True)
+        PIL.Image.fromarray(two_halves()[0]).save(path)
+    open_paths(user.window, [user.folder / "study"])
+    user.wait()
+    titles = map(user.window.findChild(Strip).title, user.session.project.images)
+    assert list(titles) == ["april/field1", "may/field1", "other"]
+    paths = [entry.path for entry in user.session.project.images]
+    assert unused_folder(paths).parent.name == "study" and unused_folder(paths[1:]).parent.name == "may"
+
+
+def test_measuring_fits_a_laptops_screen_whatever_the_welcome_page_lists(user):
+    recent.remember(user.window, user.folder / "earlier.treebrush")
+    user.open_painted()
+    assert measure_panel(user).tables.isVisible() and user.window.minimumSizeHint().height() <= 600
+
+
+def test_the_class_list_marks_what_has_no_strokes(user):
+    user.open(two_halves()[0])
+    user.drag((10, 20), (80, 30))
+    listing = user.window.findChild(ClassList)
+    assert [listing.topLevelItem(at).text(STATE) for at in range(2)] == ["", "unpainted"]
