@@ -76,7 +76,7 @@ class AccuracyDialog(QDialog):
         for page in (self._results_page(), self._asking_page()):
             self.pages.addWidget(page)
         self.setLayout(column(self.pages, margin=14))
-        self.resize(min(WIDTH, window.width()), 0)
+        self.resize(min(WIDTH, window.width()), self.sizeHint().height())
         self._judge()
         if not (now.entry.points or now.entry.truth):
             self._draw()

@@ -119,6 +119,21 @@ def test_a_figure_that_is_asked_for_comes_into_sight(user):
     names = panel.figures.objects.names
     assert panel.figures.isVisible() and names.index("open_porosity") < names.index("d10")
     panel.measures.name.setText("pH3")
-    panel.measures.add()
+    panel.measures.name.setFocus()
+    QTest.keyClick(panel.measures.name, Qt.Key.Key_Return)
+    assert not panel.figures.isEnabled(), "the figures are out of date"
     numbers(user)
     assert panel.figures.objects.heading("pH3_percent_positive")[0] == "pH3 % positive"
+    assert panel.figures.isEnabled() and user.canvas.hasFocus()
+
+
+def test_naming_the_boundaries_makes_grains_that_fill_the_image(user):
+    box = start(user).measures
+    user.choose("Measure")
+    box.groups["grains"].click()
+    assert box.boundaries.currentIndex() == -1 and not numbers(user).all()
+    box.boundaries.setCurrentIndex(0)
+    box.boundaries.activated.emit(0)
+    assert numbers(user).all() and box.boundaries.currentText() == "Class 1"
+    user.choose("Undo")
+    assert box.boundaries.currentIndex() == -1

@@ -68,3 +68,10 @@ def test_names_give_no_axis_that_the_files_do_not_bear_out(tmp_path):
     assert not likely_pattern(files).axes
     tifffile.imwrite(files[1], noise(9, 9))
     assert likely_pattern(files).axes == "t"
+
+
+@pytest.mark.parametrize(("first", "names"), [(0, ("d0", "d1")), (1, ("Channel 1", "Channel 2")), (2, ("d2", "d3"))])
+def test_no_channel_bears_the_number_of_another_file(tmp_path, first, names):
+    for number in (first, first + 1):
+        tifffile.imwrite(tmp_path / f"A01f00d{number}.tif", np.zeros((8, 8), np.uint8))
+    assert read_source(tmp_path / f"A01f00d{first}.tif", {"pattern": "*d{c}.tif"}).channel_names == names

@@ -228,3 +228,9 @@ def test_a_mask_in_the_first_releases_blue_keeps_its_numbers(tmp_path, monkeypat
         picture.convert("RGB").save(tmp_path / "rgb.png")
     for name in ("old.png", "rgb.png"):
         np.testing.assert_array_equal(read_mask(tmp_path / name).labels, labels)
+
+
+def test_a_zarr_mask_tells_viewers_its_range(tmp_path):
+    masks.write_mask(tmp_path / "a.zarr", MASK, LIKE, NAMES, {})
+    (channel,) = zarr.open_group(tmp_path / "a.zarr", mode="r").attrs["omero"]["channels"]
+    assert channel["window"]["end"] == max(NAMES)
