@@ -82,6 +82,7 @@ def _cell_means(fine: Array, context: Array, columns: int, top: int, bottom: int
                 for x in range(len(sums)):
                     sums[x] += line[x]
             means = context[row, k, MARGIN:]
+            means[columns:] = 0  # chains start in the margin, whose values decide how their first message is rounded
             for x in range(columns):
                 # Spelt out for cells of 4 x 4, and rounded.
                 means[x] = (sums[4 * x] + sums[4 * x + 1] + sums[4 * x + 2] + sums[4 * x + 3] + 8) >> 4

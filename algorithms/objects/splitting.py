@@ -88,6 +88,8 @@ def edge_distances(inside: Flags, scale: Array) -> Array:
         import cv2  # many times faster than SciPy, but only for square pixels
 
         steps = cv2.distanceTransform(np.ascontiguousarray(inside).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+        # Its last bits vary with where the array lies in memory, and would decide ties. A true square is whole.
+        np.sqrt(np.rint(np.square(steps, out=steps), out=steps), out=steps)
         return np.multiply(steps, np.float32(scale[0]), out=steps)
     from scipy.ndimage import distance_transform_edt
 
