@@ -1,5 +1,6 @@
 """DICOM images and their series, through pydicom. Values are rescaled, so a CT is in Hounsfield units."""
 
+import io
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -36,6 +37,17 @@ GROUPS = {
 
 pydicom.config.settings.reading_validation_mode = pydicom.config.IGNORE  # scanners break the rules on texts
 dicom_codecs.register()
+
+
+class _BoundedFile(io.BufferedReader):
+    """pydicom reads as many bytes as an element claims to have, and Python would reserve them all."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(io.FileIO(str(path)))
+        self._size = path.stat().st_size
+
+    def read(self, size: int | None = -1) -> bytes:
+        return super().read(size and min(size, self._size))
 
 
 @dataclass(frozen=True)
@@ -126,7 +138,8 @@ def read_dicom(path: Path, files: Sequence[Path]) -> Raster:
 
 def _header(path: Path) -> Any:
     """Older files lack the preamble."""
-    return pydicom.dcmread(path, stop_before_pixels=True, force=True)
+    with _BoundedFile(path) as file:
+        return pydicom.dcmread(file, stop_before_pixels=True, force=True)
 
 
 def _frames(header: Any) -> int:
@@ -135,11 +148,12 @@ def _frames(header: Any) -> int:
 
 def _samples(path: Path, frame: DicomFrame) -> Array:
     syntax = frame.header.file_meta.get("TransferSyntaxUID")
-    source: Any = path
-    if syntax is None or syntax == pydicom.uid.DeflatedExplicitVRLittleEndian:  # those cannot be read frame by frame
-        source = pydicom.dcmread(path, force=True)
-        source.file_meta.TransferSyntaxUID = syntax or pydicom.uid.ImplicitVRLittleEndian
-    samples = pixel_array(source, index=frame.index, decoding_plugin=dicom_codecs.plugin_for(syntax))
+    with _BoundedFile(path) as file:
+        source: Any = file
+        if syntax in (None, pydicom.uid.DeflatedExplicitVRLittleEndian):  # those cannot be read frame by frame
+            source = pydicom.dcmread(file, force=True)
+            source.file_meta.TransferSyntaxUID = syntax or pydicom.uid.ImplicitVRLittleEndian
+        samples = pixel_array(source, index=frame.index, decoding_plugin=dicom_codecs.plugin_for(syntax))
     is_indexed = frame.header.get("PhotometricInterpretation") == "PALETTE COLOR"
     return apply_color_lut(samples, frame.header)[..., :3] if is_indexed else samples
 

@@ -6,7 +6,10 @@ import imagecodecs
 from pydicom import uid
 from pydicom.pixels.decoders.base import get_decoder
 
+from treebrush.formats.reading import Damaged
+
 NAME = "treebrush"
+END_MARK = b"\xff\xd9"
 DECODERS: dict[str, Any] = {
     uid.JPEGLossless: imagecodecs.jpeg_decode,
     uid.JPEGLosslessSV1: imagecodecs.jpeg_decode,
@@ -32,6 +35,8 @@ def is_available(syntax: str) -> bool:
 
 
 def decode(data: bytes, runner: Any) -> bytes:
+    if END_MARK not in data:  # libjpeg would make up the rest
+        raise Damaged("its pixels end early")
     samples = DECODERS[runner.transfer_syntax](data)
     runner.set_option("bits_allocated", 8 * samples.itemsize)
     if samples.ndim == 3:

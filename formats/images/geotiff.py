@@ -61,7 +61,7 @@ def reference(tags: tuple[TiffTag, ...]) -> GeoReference | None:
         c, f = x - column * a, y - row * e
     else:
         return None
-    if not 0 < abs(a * e - b * d) < math.inf:
+    if not 0 < abs(a * e - b * d) < math.inf or not math.isfinite(c + f):
         return None
     keys = read_keys(tags)
     if keys.get(RASTER_TYPE) == PIXEL_IS_POINT:  # the tags then count from the first pixel's centre

@@ -159,6 +159,8 @@ def _samples(file: Any, choice: Choice, path: Path, nodata: float | None) -> Ras
                     "If the acquisition stopped early, save the complete part."
                 )
             raise Damaged("some of its pages are missing")
+        if level.kind == "mmstack" and not all(page.databytecounts[0] for page in pages):  # tifffile calls them empty
+            raise Damaged("its last planes lie past the end")
         grids.append(TiffGrid(pages, leading, path, fill))
         if level.is_multifile:
             parts.update(Path(page.parent.filehandle.path) for page in pages)

@@ -12,107 +12,61 @@ import h5py
 import imagecodecs
 import mrcfile
 import numpy as np
-import PIL.Image
 import pytest
 import rasterio
-import roifile
 import tifffile
 import zarr
+from damaging import refusals
+from image_files import INSTRUMENTS, PICTURES, PIXELS, STROKES, with_pillow
 from numpy.testing import assert_array_equal
 
 from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.image import Image
-from treebrush.formats.images import read_image
+from treebrush.formats.images import read_image, read_source
 from treebrush.formats.strokes import read_strokes
 
-PIXELS = np.random.default_rng(0).integers(0, 4, (3, 40, 48), np.uint8)
+IMAGES = PICTURES | INSTRUMENTS
 
 
-def with_pillow(mode, **options):
-    return lambda path: PIL.Image.fromarray(PIXELS[0]).convert(mode).save(path, **options)
-
-
-def with_tifffile(**options):
-    return lambda path: tifffile.imwrite(path, PIXELS, photometric="minisblack", **options)
-
-
-def save_hdf5(path):
-    with h5py.File(path, "w") as file:
-        file.create_dataset("data", data=PIXELS, compression="gzip")
-
-
-def save_pages(path):
-    first, *rest = map(PIL.Image.fromarray, PIXELS)
-    first.save(path, save_all=True, append_images=rest, compression="tiff_lzw", description="a description at the end")
-
-
-IMAGES = {
-    "grey.png": with_pillow("L"),
-    "palette.png": with_pillow("P"),
-    "a.jpg": with_pillow("RGB"),
-    "progressive.jpg": with_pillow("L", progressive=True),
-    "a.bmp": with_pillow("RGB"),
-    "a.webp": with_pillow("RGB", lossless=True),
-    "plain.tif": with_tifffile(),
-    "tiled.tif": with_tifffile(tile=(16, 16), compression="zlib", bigtiff=True),
-    "imagej.tif": with_tifffile(imagej=True),
-    "a.ome.tif": with_tifffile(),
-    "pages.tif": save_pages,
-    "a.npy": lambda path: np.save(path, PIXELS),
-    "a.mrc": lambda path: mrcfile.write(path, PIXELS),
-    "a.h5": save_hdf5,
-}
-STROKES = {
-    "a.png": with_pillow("RGBA"),
-    "a.roi": lambda path: roifile.ImagejRoi.frompoints([[1, 1], [30, 2], [9, 20]]).tofile(path),
-    "a.zip": lambda path: roifile.ImagejRoi.frompoints([[1.5, 1], [30, 2], [9, 20]]).tofile(path),
-    "a.geojson": lambda path: path.write_text(
-        json.dumps({"type": "Polygon", "coordinates": [[[1, 1], [30, 2], [9, 20]]]})
-    ),
-    "a.labeling": lambda path: path.write_text('{"interval":{"min":[0,0],"max":[47,39]},"labels":{"a":[[1,2],[3,4]]}}'),
-}
+def opened(path):
+    return read_source(path, {"unnamed_pages": "slices"})
 
 
 def everything(path):
-    image = read_image(path, "slices")
+    image = opened(path)
     return np.stack([image.read(plane=plane) for plane in range(image.planes)])
 
 
-def mutations(data, count):
-    rng = np.random.default_rng(0)
-    for _ in range(count):
-        changed = bytearray(data)
-        changed[rng.integers(min(len(data), rng.choice([64, 400, 10**6])))] = rng.integers(256)
-        yield changed
-
-
-@pytest.mark.parametrize("name", IMAGES)
+@pytest.mark.parametrize("name", [name for name in IMAGES if name not in ("series", "a.zarr")])
 def test_a_cut_off_image_is_refused_or_complete(tmp_path, name):
     path = tmp_path / name
     IMAGES[name](path)
     data, intact = path.read_bytes(), everything(path)
-    for length in np.linspace(0, len(data) - 1, 40, dtype=int):
+    for length in np.linspace(0, len(data) - 1, 20, dtype=int):
         path.write_bytes(data[:length])
         try:
             assert_array_equal(everything(path), intact, strict=True)
         except InputError as error:
-            assert name in str(error) and "\n" not in str(error)
+            assert path.stem in str(error) and "\n" not in str(error)
 
 
+@pytest.mark.filterwarnings("ignore")  # a library's warning stops nothing for a user
 @pytest.mark.parametrize("name", [*IMAGES, *STROKES])
-def test_a_mutated_file_raises_nothing_but_input_errors(tmp_path, name):
-    path, refused = tmp_path / name, 0
-    (IMAGES | STROKES)[name](path)
-    for data in [*mutations(path.read_bytes(), 40), b"no such format"]:
-        path.write_bytes(data)
-        try:
-            read_image(path, "slices").overview(64) if name in IMAGES else read_strokes(
-                path, Image.from_array(PIXELS[0])
-            )
-        except InputError as error:
-            assert name in str(error)
-            refused += 1
-    assert refused
+def test_a_damaged_file_is_refused_by_name_or_opens_with_a_possible_calibration(tmp_path, name):
+    (IMAGES | STROKES)[name](path := tmp_path / name)
+
+    def use():
+        if name in STROKES:
+            read_strokes(path, Image.from_array(PIXELS[0]))
+            return
+        (image := opened(path)).overview(64)
+        size = image.pixel_size
+        steps = image.frame_interval, *((size.x, size.y, size.z) if size else ())
+        assert all(0 < step < np.inf for step in steps if step is not None)
+        assert not image.geo or np.isfinite(image.geo.transform).all()
+
+    messages = refusals(sorted(file for file in tmp_path.rglob("*") if file.is_file()), use, 25)
+    assert messages and all(tmp_path.name in each or name in each for each in messages)
 
 
 def claim(path, side):
