@@ -35,7 +35,7 @@ from treebrush.formats.model_records import (
 )
 from treebrush.formats.model_version_1 import OLD_FEATURE_NAMES, NetworkClassifier, OldParts
 from treebrush.formats.packing import Header, pack, unpack
-from treebrush.formats.reading import Damaged, reading
+from treebrush.formats.reading import Damaged, as_damage, reading
 from treebrush.formats.traits import Traits
 from treebrush.resources.colours import to_rgb
 
@@ -189,10 +189,8 @@ def read_model(path: PathLike) -> SavedModel:
         header = unpack(file, Header, MOST_BYTES)
         if header.format != FORMAT or header.version not in (1, VERSION):
             raise InputError(f"{path} was saved by another version of Treebrush. Update, or train the model again.")
-        try:
+        with as_damage():
             rest, record = unpack(file, SurroundingsRecord, MOST_BYTES), _model_record(file, header.version)
-        except InputError as error:
-            raise Damaged(str(error)) from error
         normaliser = record.normaliser.normaliser(rest.traits.channels)
         if rest.features != _feature_digest(normaliser, OLD_FEATURE_NAMES if header.version == 1 else {}):
             raise InputError(f"{path} needs features that this version of Treebrush lacks. Train the model again.")
@@ -235,7 +233,5 @@ def _check(saved: SavedModel) -> None:
 
 
 def _check_sorter(saved: SavedSorter, channels: int) -> None:
-    try:
+    with as_damage():
         require("object sorter", saved.sorter.channels == channels)
-    except InputError as error:
-        raise Damaged(str(error)) from error

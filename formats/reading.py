@@ -47,6 +47,15 @@ def reading(path: Path) -> Iterator[None]:
         ) from error
 
 
+@contextmanager
+def as_damage() -> Iterator[None]:
+    """A stored value that is refused is damage to its file, and nothing that the user could type otherwise."""
+    try:
+        yield
+    except InputError as error:
+        raise Damaged(str(error)) from error
+
+
 def check_piece(path: Path, height: int, width: int, bytes_per_pixel: int) -> None:
     if height * width > MAX_PIECE_PIXELS or height * width * bytes_per_pixel > MAX_PIECE_BYTES:
         raise InputError(

@@ -12,7 +12,7 @@ from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.atomic import PathLike, replacing
 from treebrush.formats.outputs import remove_drafts
 from treebrush.formats.packing import CONTENTS, LEVEL, Header, pack, unpack
-from treebrush.formats.reading import Damaged, reading
+from treebrush.formats.reading import Damaged, as_damage, reading
 from treebrush.project.project import ImageEntry, Project
 from treebrush.project.storing import embedding, links, tile_store
 from treebrush.project.storing.links import Fingerprint
@@ -105,10 +105,8 @@ def _read_contents(file: IO[bytes], path: Path) -> _Contents:
             f"{path} was saved by a newer Treebrush (format {header.version}; this one reads up to {VERSION}). "
             "It is left as it is. Update Treebrush to open it."
         )
-    try:
+    with as_damage():
         return unpack(file, _Contents)
-    except InputError as error:
-        raise Damaged(str(error)) from error
 
 
 def _check_sizes(archive: ZipFile, file_bytes: int) -> None:
@@ -123,8 +121,9 @@ def _check_sizes(archive: ZipFile, file_bytes: int) -> None:
 
 
 def _read_project(archive: ZipFile, contents: _Contents, folder: Path) -> Project:
-    for record in contents.images:
-        record.check()
+    with as_damage():
+        for record in contents.images:
+            record.check()
     require("list of images", len({record.id for record in contents.images}) == len(contents.images))
     with archive.open(TILES) as stream:
         records = [paint for record in contents.images for paint in record.paint]
@@ -136,10 +135,8 @@ def _read_project(archive: ZipFile, contents: _Contents, folder: Path) -> Projec
         else:
             path = links.follow(record.link, folder, contents.saved_in, record.seen.size if record.seen else None)
         entries.append(record.entry(path, [next(paint) for _ in record.paint]))
-    try:
+    with as_damage():
         return contents.choices.project(archive.read(SETTINGS), entries)
-    except InputError as error:
-        raise Damaged(str(error)) from error
 
 
 def with_embedded_copies(project: Project, document: Document) -> Project:

@@ -66,7 +66,7 @@ class ImageRecord:
         if (pattern := self.options.get("pattern", NO_PATTERN)) != NO_PATTERN:
             NamePattern.parse(pattern)
         require("links", self.link and "\0" not in self.link)
-        require("pixel size", not self.pixel_size or min(self.pixel_size.x, self.pixel_size.y) > 0)
+        require("pixel size", not (size := self.pixel_size) or min(size.x, size.y, size.z or 1) > 0)
         require("frame interval", self.frame_interval is None or self.frame_interval > 0)
         require("channel looks", all(COLOUR.fullmatch(each.colour) and each.black != each.white for each in self.looks))
         require("examples", all(min(vars(each).values()) >= 0 for each in self.examples))

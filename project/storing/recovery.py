@@ -27,7 +27,7 @@ from treebrush.algorithms.compute.threads import check_cancelled
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.data.strokes import TILE, Strokes, Tile
 from treebrush.formats.packing import LEVEL, pack, unpack
-from treebrush.formats.reading import reading
+from treebrush.formats.reading import as_damage, reading
 from treebrush.project.project import ImageEntry, Project
 from treebrush.project.storing.links import Fingerprint, in_full
 from treebrush.project.storing.migration import migrated, original_id
@@ -173,7 +173,7 @@ class Leftover:
     def read(self) -> Recovered:
         if not self.path.exists():
             raise InputError(f"The unsaved work on {self.name} has been recovered or discarded in another window.")
-        with reading(self.path), closing(_connect(self.path, patience=5)) as database:
+        with reading(self.path), as_damage(), closing(_connect(self.path, patience=5)) as database:
             head, order = _unpacked(_get(database, "head"), _Head), json.loads(_get(database, "order"))
             entries, seen = _read_images(database)
             path = Path(head.path) if head.path else None
@@ -226,6 +226,7 @@ def _read_images(database: sqlite3.Connection) -> tuple[dict[str, ImageEntry], d
     for (data,) in database.execute("SELECT data FROM images").fetchall():
         check_cancelled()
         record, paint = _unpacked(data, ImageRecord), []
+        record.check()
         for each in record.paint:
             rows = database.execute(query, (record.id, each.layer, each.plane))
             paint.append(checked_strokes(each, {(y, x): tile(labels) for y, x, labels in rows}))

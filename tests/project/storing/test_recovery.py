@@ -121,8 +121,22 @@ def test_sqlite_is_given_a_network_path_whole_and_not_as_a_host(tmp_path, monkey
     assert [each.name for each in tmp_path.iterdir()] == [str(path)]
 
 
-@pytest.mark.parametrize("damage", ["UPDATE tiles SET x = x + 7", "DELETE FROM tiles WHERE y = 0 AND x = 0"])
-def test_misplaced_or_missing_tiles_are_not_passed_off_as_the_work(tmp_path, recovery, damage):
+def test_work_that_would_not_open_once_saved_is_not_recovered(tmp_path, recovery):
+    project = full_project(tmp_path / "a.png")
+    recovery.write(project.with_images([replace(project.images[0], frame_interval=-1.0)]), None, Document())
+    with pytest.raises(InputError, match="damaged"):
+        after_a_crash(recovery)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE tiles SET x = x + 7",
+        "DELETE FROM tiles WHERE y = 0 AND x = 0",
+        """UPDATE parts SET data = '{"evidence": 5}' WHERE name = 'settings'""",
+    ],
+)
+def test_misplaced_tiles_or_impossible_settings_are_not_passed_off_as_the_work(tmp_path, recovery, damage):
     recovery.write(full_project(write_image(tmp_path / "a.png")), None, Document())
     recovery.close()
     with closing(module._connect(recovery.path)) as database, database:
