@@ -17,6 +17,7 @@ ROOT = Path(__file__).resolve().parent.parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 WARM_UP = "from treebrush.algorithms.segmenter import warm_up; warm_up()"
+ON_ALL_CORES = "--numprocesses=logical", "--maxprocesses=4", "--dist=worksteal"  # each process takes up to 2 GB
 
 # What Qt's wheels expect of a Linux system, and the Debian package that holds each.
 QT_LIBRARIES = {
@@ -95,7 +96,7 @@ def main() -> int:
     if sys.argv[1:2] == ["test"]:
         install("[test]")
         os.chdir(ROOT)
-        return hand_over("pytest", sys.argv[2:])
+        return hand_over("pytest", [*ON_ALL_CORES, *sys.argv[2:]])
     install("")
     return hand_over("treebrush.main", sys.argv[1:])
 

@@ -6,6 +6,7 @@ import threading
 import pytest
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and take the other test process's core
 
 # Threads that belong to the window. The algorithms' and the libraries' pools last as long as the process.
 WINDOW_THREADS = ("treebrush-worker", "treebrush-job", "treebrush-executor")

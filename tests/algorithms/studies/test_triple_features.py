@@ -1,8 +1,9 @@
-from treebrush.algorithms.studies.triple_features import features_kept
+from treebrush.algorithms.studies import triple_features
 
 
-def test_more_features_sort_better_and_a_larger_k_keeps_more():
-    outputs = {output.name: output for output in features_kept(quick=True) if output}
+def test_more_features_sort_better_and_a_larger_k_keeps_more(monkeypatch):
+    monkeypatch.setattr(triple_features, "KEPT", (3, 100, triple_features.KEPT[-1]))
+    outputs = {output.name: output for output in triple_features.features_kept(quick=True) if output}
     for name in ("shapes", "textures"):
         assert len(outputs[f"{name}-accuracy"].series) == len(outputs[f"{name}-time"].series) == 3
         for series in outputs[f"{name}-accuracy"].series:

@@ -115,9 +115,13 @@ def test_large_images_are_held_one_at_a_time(model, tmp_path, monkeypatch):
     monkeypatch.setattr(batch, "SMALL_VALUES", 0), monkeypatch.setattr(batch, "WAITING_BYTES", 0)
     monkeypatch.setattr(batch, "thread_count", lambda: 2)
     inputs, held = [saved(tmp_path / f"in/{k}.png", PIXELS[:40]) for k in range(3)], set()
-    for _ in Batch(model, entries_for(inputs), tmp_path / "out").steps():
-        gc.collect()
-        held.add(len({each.path for each in gc.get_objects() if type(each) is Image and each.path in inputs}))
+    gc.freeze()  # or each step would walk all that earlier tests have left
+    try:
+        for _ in Batch(model, entries_for(inputs), tmp_path / "out").steps():
+            gc.collect()
+            held.add(len({each.path for each in gc.get_objects() if type(each) is Image and each.path in inputs}))
+    finally:
+        gc.unfreeze()
     assert held == {0, 1}
 
 
