@@ -1,19 +1,27 @@
-"""Uses the window at random: python benchmarks/stress.py [--actions 10000] [--seed 0]
+"""Uses the window at random: python benchmarks/stress.py [--actions 10000] [--seed 0] [--kills N]
 
-The user of tests/random_use.py checks the strokes after each action and the mask now and then. The run also fails on
+The user of tests/random_use.py checks the work after each action and the results now and then. The run also fails on
 an exception, a warning, a hang, a thread that outlives the window, or memory that grows over its second half.
+
+With --kills, that many windows are killed in the middle of such use. Each must leave work that was on its screen,
+and no older than the last that it had called safe.
 """
 
 import argparse
 import ctypes
 import faulthandler
 import gc
+import hashlib
+import itertools
 import os
 import platform
+import subprocess
 import sys
 import tempfile
 import threading
+import time
 import warnings
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +31,13 @@ from PySide6.QtWidgets import QApplication
 from pytestqt.qt_compat import qt_api
 from pytestqt.qtbot import QtBot
 
+from treebrush.formats.packing import pack
+from treebrush.gui.actions.recovery import Autosave
 from treebrush.gui.app import set_up_process
+from treebrush.project.project import Project
+from treebrush.project.storing.project_file import load_project
+from treebrush.project.storing.records import Choices, ImageRecord
+from treebrush.project.storing.recovery import leftovers
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from driving import User, keep_settings_in
@@ -75,20 +89,63 @@ def stress(user: User, patch: pytest.MonkeyPatch, actions: int, seed: int) -> No
     print("Passed")
 
 
+def digest(project: Project) -> str:
+    records = [ImageRecord.of(entry, "", None) for entry in project.images]
+    paint = b"".join(each.read().tobytes() for entry in project.images for each in entry.paint.values())
+    return hashlib.sha256(pack({"choices": Choices.of(project), "images": tuple(records)}) + paint).hexdigest()
+
+
+def await_the_kill(user: User, patch: pytest.MonkeyPatch, seed: int) -> None:
+    """Print each state of the work, and "safe" whenever nothing of it waits to be written."""
+    use = RandomUse(user, patch, seed, without=("close", "reopen", "crash"))
+    session, autosave = user.session, user.window.findChild(Autosave)
+    session.project_changed.connect(lambda: print(digest(session.project), flush=True))
+    print(digest(session.project), flush=True)
+    while True:
+        use.act()
+        if not autosave.timer.isActive() and autosave.executor.idle:
+            print("safe", flush=True)
+
+
+def kill_windows(kills: int, seed: int) -> None:
+    for number, lines in enumerate(np.random.default_rng(seed).integers(20, 150, kills)):
+        with tempfile.TemporaryDirectory() as folder:
+            command = [sys.executable, __file__, "--seed", str(seed + number), "--victim", folder]
+            with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as window:
+                said = "".join(itertools.islice(window.stdout, lines))
+                time.sleep(lines % 7 / 10)
+                assert window.poll() is None, "the window ended by itself"
+                window.kill()
+                earlier, _, later = (said + window.stdout.read()).rpartition("safe")
+            states = earlier.replace("safe", "").split()[-1:] + later.split()
+            found = leftovers(Path(folder, "recovery"))
+            left = digest(found[0].read().project if found else load_project(Path(folder, "work.treebrush")))
+            assert left in states, f"seed {seed + number} left work that was not on screen, or is too old"
+            print(f"{'Recovered' if found else 'Saved'}, {states[::-1].index(left)} changes behind", flush=True)
+    print("Passed")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--actions", type=int, default=10_000)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--kills", type=int)
+    parser.add_argument("--victim", help=argparse.SUPPRESS)  # the folder of a window that is to be killed
     args = parser.parse_args()
+    if args.kills:
+        kill_windows(args.kills, args.seed)
+        return
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     faulthandler.enable()
     warnings.simplefilter("error")
     qt_api.set_qt_api("pyside6")
     set_up_process()
-    with tempfile.TemporaryDirectory() as folder:
+    with nullcontext(args.victim) if args.victim else tempfile.TemporaryDirectory() as folder:
         keep_settings_in(Path(folder, "settings"))
         user = User(QtBot(None), Path(folder), patch := pytest.MonkeyPatch())
         try:
+            if args.victim:
+                await_the_kill(user, patch, args.seed)
             stress(user, patch, args.actions, args.seed)
         finally:
             user.window.close_unasked()

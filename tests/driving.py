@@ -10,6 +10,7 @@ from PySide6.QtTest import QTest
 
 from treebrush.algorithms.objects import sam
 from treebrush.gui import dialogs
+from treebrush.gui.actions import recovery
 from treebrush.gui.actions.opening import open_paths
 from treebrush.gui.batch.run import BatchRun
 from treebrush.gui.plugins import PLUGINS
@@ -19,6 +20,7 @@ from treebrush.gui.state.pretrained import PretrainedFeatures
 from treebrush.gui.state.results import LiveResults
 from treebrush.gui.state.tuning import Tuning
 from treebrush.gui.window import Window
+from treebrush.project.storing.recovery import Recovery
 
 LEFT, NO_KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 PATIENCE = 300_000  # milliseconds: the first run compiles the kernels
@@ -55,6 +57,7 @@ class User:
         for state in (Session, LiveResults, LiveAnalysis, Tuning, PretrainedFeatures, BatchRun):
             monkeypatch.setattr(state, "__getattribute__", gui_thread_only, raising=False)
         monkeypatch.setattr(sam, "installed", lambda: False)  # whatever this machine has
+        monkeypatch.setattr(recovery, "recovery_folder", lambda: folder / "recovery")
         self.launch()
 
     def launch(self):
@@ -74,6 +77,22 @@ class User:
         self.window.deleteLater()
         QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         assert not self.problems and not self.answers
+
+    def restart(self, crash=False):
+        if crash:
+            autosave = self.window.findChild(recovery.Autosave)
+            autosave.executor.close()
+            autosave.file.close()
+            autosave.file = Recovery(self.folder / "nowhere")
+        self.leave()
+        self.launch()
+        recovery.offer_leftovers(self.window)
+        self.wait()
+
+    def wait_until_kept(self):
+        """Until the recovery file holds the work."""
+        autosave = self.window.findChild(recovery.Autosave)
+        self.qtbot.waitUntil(lambda: not autosave.timer.isActive() and autosave.executor.idle, timeout=PATIENCE)
 
     def threads(self):
         return [thread.name for thread in threading.enumerate() if thread.name.startswith(WINDOW_THREADS)]

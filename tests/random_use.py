@@ -1,44 +1,62 @@
-"""A seeded, hasty user who tries everything, beside a plain model of what the strokes should be."""
+"""A seeded, hasty user who tries everything, beside a plain model of what the work should be."""
 
 from collections import Counter, deque
+from dataclasses import fields, replace
 
 import numpy as np
 import PIL.Image
 import tifffile
 from driving import LEFT, NO_KEYS
-from hasty_hands import LEAST_ZOOM, Hands
+from hasty_hands import LEAST_ZOOM
 from PySide6.QtCore import QCoreApplication, QPoint, QPointF, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QSlider
+from random_checking import CheckingHands
 from scipy import ndimage
 
+from treebrush.algorithms.data.settings import DEFAULTS
 from treebrush.gui import dialogs
 from treebrush.gui.actions.opening import open_paths
+from treebrush.gui.actions.recovery import Autosave
 from treebrush.gui.panels.side_views import SideViews
 from treebrush.gui.tools.brush import BrushSize
 from treebrush.project.editing.history import UNDO_STEPS
+from treebrush.project.entry import CLASS_LAYERS
 from treebrush.project.workbench import Workbench
 
 SHAPE = (48, 64)
 PLACES = (("a.png", 0), ("b.png", 0), ("stack.tif", 0), ("stack.tif", 1), ("stack.tif", 2))
 CENTRES = np.stack(np.indices(SHAPE), axis=-1)
 MOST_CLASSES = 5
-EDITING_JOBS = ("Opening", "Filling", "Marking", "Making strokes")
+EDITING_JOBS = ("Opening", "Filling", "Marking", "Making strokes", "Accepting", "Releasing", "Editing", "Outlining")
 WEIGHTS = {
     "brush": 22, "erase": 5, "polygon": 3, "fill": 3, "other_tool": 5, "undo": 8, "redo": 4, "clear": 1,
     "choose_class": 6, "add_class": 2, "merge_class": 1, "delete_class": 1, "hide_class": 1,
     "switch_image": 4, "switch_slice": 3, "slide": 5, "switch_tab": 3, "look": 6, "tune": 3, "measure": 1,
     "suggest": 1, "save": 1.5, "reopen": 0.5, "export": 1.5, "close": 0.3, "pause": 2, "check_mask": 0.7,
-    "side_brush": 5, "move_crosshair": 2,
+    "side_brush": 5, "move_crosshair": 2, "accept": 2, "release": 3, "edit_objects": 3, "click_object": 1.5,
+    "name_region": 2, "choose_measures": 2, "check_points": 1, "review": 0.4, "check_objects": 1, "crash": 0.5,
 }  # fmt: skip
+# The fields of an image that each action may change. The others must stay as they are.
+CHANGES = {
+    **dict.fromkeys(("brush", "erase", "polygon", "fill", "clear", "side_brush", "suggest"), ("strokes",)),
+    **dict.fromkeys(("merge_class", "delete_class"), (*CLASS_LAYERS, "points")),
+    **dict.fromkeys(("accept", "release", "review"), ("accepted",)),
+    "other_tool": ("touch_ups", "excluded", "measured", "examples", "pixel_size"),
+    "slide": ("looks",),
+    "edit_objects": ("edits", "objects"),
+    "click_object": ("strokes", "touch_ups", "objects"),
+    "name_region": ("regions", "region_names"),
+    "check_points": ("points",),
+}
 LOOKS = (
     "Mask", "Outlines", "Probability", "Uncertainty", "Effect of smoothing", "Classified objects", "Result",
     "Strokes", "Zoom in", "Zoom out", "Fit", "View as unpainted", "Paint here next", "Left panel", "Right panel",
-    "Side views",
+    "Side views", "Thickness",
 )  # fmt: skip
 EXPORTS = {
     "Export mask": ".tif", "Export probabilities": ".tif", "Export strokes": ".tif", "Export measurements": "",
-    "Export an overlay picture": ".png", "Export outlines for QuPath": ".geojson",
+    "Export an overlay picture": ".png", "Export outlines for QuPath": ".geojson", "Export objects": ".tif",
 }  # fmt: skip
 
 
@@ -58,11 +76,18 @@ def inside_triangle(corners):
     return (sides > 0).all(axis=0) | (sides < 0).all(axis=0)
 
 
-class RandomUse(Hands):
+def untuned(project):
+    """Return what the user has done, without what tuning may change at any moment."""
+    by_hand = {name: getattr(project.settings, name) for name in project.set_by_hand}
+    return replace(project, settings=DEFAULTS), by_hand
+
+
+class RandomUse(CheckingHands):
     """`strokes` holds one label image for each of `PLACES`. Only checks wait for the result."""
 
-    def __init__(self, user, monkeypatch, seed):
+    def __init__(self, user, monkeypatch, seed, without=()):
         super().__init__(user, seed)
+        self.weights = np.array([weight * (name not in without) for name, weight in WEIGHTS.items()])
         self.done = Counter()
         self.file = user.folder / "work.treebrush"
         self.latest = deque(maxlen=12)
@@ -77,7 +102,7 @@ class RandomUse(Hands):
         open_paths(user.window, paths)
         user.wait()
         user.choose("Save project", self.file)
-        self.saved = np.zeros((len(PLACES), *SHAPE), np.uint8)
+        self.saved = np.zeros((len(PLACES), *SHAPE), np.uint8), self.session.project
         self._start_from_file()
 
     @property
@@ -85,21 +110,27 @@ class RandomUse(Hands):
         return PLACES.index((self.session.entry.path.name, self.session.plane))
 
     def act(self, name=None):
-        weights = np.array(list(WEIGHTS.values()))
-        name = name or str(self.rng.choice(list(WEIGHTS), p=weights / weights.sum()))
+        name = name or str(self.rng.choice(list(WEIGHTS), p=self.weights / self.weights.sum()))
         self.latest.append(name)
         self.done[name] += 1
-        history, before, last = self.session.history, self.strokes.copy(), self._last_step()
+        history, last = self.session.history, self._last_step()
+        strokes, project = before = self._state()
+        self.accepted = self._real("accepted") > 0
         getattr(self, name)()
         self._wait_for(*EDITING_JOBS)
         if name not in ("undo", "redo") and history is self.session.history:
             steps = list(history._past)
-            taken = len(steps) - next((at + 1 for at, step in enumerate(steps) if step is last), 0)
-            assert taken == 1 or np.array_equal(before, self.strokes), f"{name} is {taken} steps to undo"
-            if taken:
-                self.past += [before] * taken
+            new = steps[next((at + 1 for at, step in enumerate(steps) if step is last), 0) :]
+            assert len(new) == 1 or np.array_equal(strokes, self.strokes), f"{name} is {len(new)} steps to undo"
+            assert new or untuned(project) == untuned(history.project), f"{name} cannot be undone"
+            if new:
+                self.past += [before, *((strokes, step.project) for step in new[1:])]
                 self.future.clear()
-        wrong = np.argwhere(self._real_strokes() != self.strokes)
+            for old, now in zip(project.images, history.project.images, strict=True):
+                changed = {each.name for each in fields(old) if getattr(old, each.name) != getattr(now, each.name)}
+                assert changed <= set(CHANGES.get(name, ())), f"{name} changed {changed} after {list(self.latest)}"
+                self.done.update(f"changes of {field}" for field in changed)
+        wrong = np.argwhere(self._real("strokes") != self.strokes)
         assert not wrong.size, f"{len(wrong)} wrong pixels from {wrong[0]} on, after {list(self.latest)}"
         assert set(self.session.project.painted) <= set(self.session.project.names)
         assert not self.user.problems, f"{self.user.problems} after {list(self.latest)}"
@@ -113,6 +144,7 @@ class RandomUse(Hands):
         checked = self.done["masks compared"]
         self.act("check_mask")
         assert self.done["masks compared"] == checked + 1
+        self.act("check_objects")
 
     # Painting
 
@@ -135,11 +167,11 @@ class RandomUse(Hands):
             QTest.mousePress(view, LEFT, NO_KEYS, places[0])
             QTest.mouseRelease(view, LEFT, NO_KEYS, places[1])
             beyond = distance_to_path(points)[:3, : len(section.along)] - size / 2
-            cuts = self.strokes[2:], self._real_strokes()[2:]
-            labels, real = (section.flat(each[:, *section.region.slices]) for each in cuts)
+            cuts = self.strokes[2:], self._real("strokes")[2:], self.accepted[2:]
+            labels, real, accepted = (section.flat(each[:, *section.region.slices]) for each in cuts)
             if number:
                 inside = np.where(abs(beyond) < 0.002, real == number, beyond <= 0)
-                labels[inside & ~np.isin(labels, self._hidden())] = number
+                labels[inside & ~accepted & ~np.isin(labels, self._hidden())] = number
 
     def move_crosshair(self):
         view, places = self._on_side_view()
@@ -186,6 +218,15 @@ class RandomUse(Hands):
         if self._press(tool):
             start = self._points(1)[0]
             self.user.drag(start, start + self.rng.integers(-6, 7, 2))
+
+    def click_object(self):
+        """The result decides which pixels it paints, but not with what, and never accepted or hidden ones."""
+        self._press("Click an object")
+        self.user.wait()
+        number, point = self._paintable(), self._on_object()
+        self.user.drag(point)
+        self._wait_for("Outlining")
+        self._paint(False, number, unsure=True)
 
     def undo(self):
         self._travel("Undo", self.past, self.future)
@@ -268,7 +309,7 @@ class RandomUse(Hands):
             self._press("Accept the suggestion")
             self._wait_for("Making strokes")
             labels = self.strokes[self.here]
-            np.copyto(labels, self._real_strokes()[self.here], where=labels == 0)
+            np.copyto(labels, self._real("strokes")[self.here], where=labels == 0)
         self._press("Cancel the suggestion")
 
     def pause(self):
@@ -281,7 +322,7 @@ class RandomUse(Hands):
     def save(self):
         self._wait_for("Saving")
         self._press("Save project")
-        self.saved = self.strokes.copy()
+        self.saved = self._state()
 
     def reopen(self):
         self._decide_about_saving()
@@ -310,6 +351,23 @@ class RandomUse(Hands):
         self._wait_for("Opening")
         self._start_from_file()
 
+    def crash(self):
+        """The window ends without a word, once its work is kept. The next one offers all of it."""
+        self._wait_for("Saving", "Exporting")
+        user, before, unsaved = self.user, self._state(), self.session.history.unsaved
+        user.wait_until_kept()
+        user.restart(crash=True)
+        notice = user.window.findChild(Autosave).notice
+        if notice.isVisible():
+            QTest.mouseClick(notice.buttons["Recover"], LEFT)
+            self.done["recoveries"] += 1
+        else:
+            assert not unsaved or untuned(before[1]) == untuned(self.saved[1])
+            open_paths(user.window, [self.file])
+        self._wait_until(lambda: self.session.image)
+        self.past, self.future = deque(maxlen=UNDO_STEPS), []
+        self._expect(before)
+
     def check_mask(self):
         """What is on screen against a workbench that has seen none of the steps that led here."""
         self.user.wait()
@@ -335,12 +393,20 @@ class RandomUse(Hands):
         self._wait_for("Saving")
         self.wanted_answer = self._pick(("Save", "Save", "Discard"))
         if self.wanted_answer == "Save":
-            self.saved = self.strokes.copy()
+            self.saved = self._state()
 
     # The model
 
     def _start_from_file(self):
-        self.strokes, self.past, self.future = self.saved.copy(), deque(maxlen=UNDO_STEPS), []
+        self.past, self.future = deque(maxlen=UNDO_STEPS), []
+        self._expect(self.saved)
+
+    def _state(self):
+        return self.strokes.copy(), self.session.project
+
+    def _expect(self, state):
+        self.strokes = state[0].copy()
+        assert untuned(self.session.project) == untuned(state[1]), list(self.latest)
 
     def _hidden(self):
         return [each.number for each in self.session.project.classes if not each.visible]
@@ -352,19 +418,22 @@ class RandomUse(Hands):
     def _paint(self, inside, number, unsure):
         """Where `unsure`, a pixel may be painted or stay as it was."""
         if number is not None:
-            labels, painted = self.strokes[self.here], self._real_strokes()[self.here] == number
-            labels[np.where(unsure, painted, inside) & ~np.isin(labels, self._hidden())] = number
+            labels, painted = self.strokes[self.here], self._real("strokes")[self.here] == number
+            free = ~self.accepted[self.here] & ~np.isin(labels, self._hidden())
+            labels[np.where(unsure, painted, inside) & free] = number
 
     def _travel(self, action, source, target):
+        before = self._state()
         assert self._press(action) == bool(source)
         if source:
-            target.append(self.strokes)
-            self.strokes = source.pop().copy()
+            target.append(before)
+            self._expect(source.pop())
 
     def _last_step(self):
         past = self.session.history._past
         return past[-1] if past else None
 
-    def _real_strokes(self):
-        entries = {entry.path.name: entry for entry in self.session.project.images}
-        return np.array([entries[name].strokes_on(plane, SHAPE).read() for name, plane in PLACES], np.uint8)
+    def _real(self, layer):
+        layers = {entry.path.name: getattr(entry, layer) for entry in self.session.project.images}
+        found = [layers[name].get(plane) for name, plane in PLACES]
+        return np.array([each.read() if each else np.zeros(SHAPE) for each in found], np.uint8)

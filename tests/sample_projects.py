@@ -13,7 +13,8 @@ from treebrush.algorithms.objects.measures import DEFAULT_MEASURES, Marker, Meas
 from treebrush.algorithms.objects.options import CleanUp
 from treebrush.algorithms.sorting.selection import Selection
 from treebrush.formats.image import PixelSize
-from treebrush.project.project import ImageEntry, Look, ObjectExample, PaintClass, Project
+from treebrush.project.entry import LAYERS, ImageEntry, Look, ObjectExample
+from treebrush.project.project import PaintClass, Project
 from treebrush.project.storing.project_file import save_project
 from treebrush.project.study import StudyDesign
 
@@ -89,6 +90,16 @@ def many_images(folder, count, number=1):
         for n in range(count)
     )
     return Project().with_images(entries)
+
+
+def version_of_all(folder, number):
+    """Every kind of work on every image tells the number, so a mixture of two versions shows."""
+    paint = painted(box(number, 120 + number, 125))
+    work = {name: {0: paint} for name in LAYERS} | {"regions": paint, "region_names": tuple("abcde"[:number])}
+    work |= {"edits": (ObjectEdit("delete", 0, ((number, 6),)),)}
+    work |= {"points": PointSample({1: 9}, (CheckPoint(0, 3, 4, 1, number),))}
+    project = replace(many_images(folder, 4), study=StudyDesign((f"{number}.png",)), counting=Counting(number))
+    return project.with_images(replace(entry, **work) for entry in project.images)
 
 
 def saved_then_moved(folder):

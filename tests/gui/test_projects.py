@@ -12,20 +12,14 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QToolButton
 from sample_projects import many_images, saved_then_moved
 
-from treebrush.gui.actions import recovery, saving
+from treebrush.gui.actions import saving
 from treebrush.gui.actions.recovery import Autosave
 from treebrush.gui.actions.relinking import ACCEPT, LinkWatcher
 from treebrush.gui.panels.channels import ChannelPanel
 from treebrush.project.project import Project
 from treebrush.project.storing.project_file import load_project, read_document, save_project
-from treebrush.project.storing.recovery import Recovery
 
 ILASTIK = Path(__file__).parents[3] / "shared" / "data" / "formats" / "ilastik"
-
-
-@pytest.fixture(autouse=True)
-def own_recovery_folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(recovery, "recovery_folder", lambda: tmp_path / "recovery")
 
 
 @pytest.fixture
@@ -46,27 +40,10 @@ def press(user, owner, button, *answers):
     user.wait()
 
 
-def restart(user, crash=False):
-    if crash:
-        autosave = user.window.findChild(Autosave)
-        autosave.executor.close()
-        autosave.file.close()
-        autosave.file = Recovery(user.folder / "nowhere")
-    user.leave()
-    user.launch()
-    recovery.offer_leftovers(user.window)
-    user.wait()
-
-
-def kept(user):
-    autosave = user.window.findChild(Autosave)
-    user.qtbot.waitUntil(lambda: not autosave.timer.isActive() and autosave.executor.idle)
-
-
 def test_reopening_from_the_empty_window_gives_the_same_mask_without_tuning(user, saved):
     project, mask = user.session.project, user.session.results.final.segmentation.mask
     assert saved.name in user.window.windowTitle() and not user.window.isWindowModified()
-    restart(user)
+    user.restart()
     (button,) = (
         each for each in user.window.findChildren(QToolButton) if saved.name in each.text() and each.isVisible()
     )
@@ -149,25 +126,25 @@ def test_a_drag_that_never_ends_is_recovered_after_a_crash(user, saved):
         return autosave.file.path.exists()
 
     user.qtbot.waitUntil(move_until_kept)
-    kept(user)
+    user.wait_until_kept()
     strokes = user.session.strokes
     QTest.mouseRelease(user.window.windowHandle(), LEFT, NO_KEYS, user.position((90, 80)))
-    restart(user, crash=True)
+    user.restart(crash=True)
     assert saved.name in notice(user, Autosave)
-    restart(user)  # closing without an answer loses nothing
+    user.restart()  # closing without an answer loses nothing
     press(user, Autosave, "Recover")
     assert user.session.strokes == strokes and user.window.has_unsaved_work and user.window.document.path == saved
-    kept(user)
-    restart(user, crash=True)
+    user.wait_until_kept()
+    user.restart(crash=True)
     press(user, Autosave, "Discard", "Delete")
     assert not notice(user, Autosave) and not list((user.folder / "recovery").iterdir())
 
 
 def test_work_that_was_let_go_is_not_offered(user):
     user.open_painted()
-    kept(user)
+    user.wait_until_kept()
     assert list((user.folder / "recovery").iterdir())
-    restart(user)
+    user.restart()
     assert not notice(user, Autosave)
 
 

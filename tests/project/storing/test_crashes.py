@@ -7,26 +7,25 @@ from contextlib import contextmanager, suppress
 
 import numpy as np
 import pytest
-from sample_projects import many_images
+from sample_projects import many_images, version_of_all
 
 from treebrush.algorithms.data.errors import InputError
 from treebrush.project.storing.project_file import Document, load_project, save_project
 from treebrush.project.storing.recovery import Recovery, leftovers
 
-KILLS = int(os.environ.get("TREEBRUSH_KILLS", 10))
+KILLS = int(os.environ.get("TREEBRUSH_KILLS", 5))
 IMAGES = 20
-# Every image of version n is painted with class n, so a mixture of two versions shows.
-WRITER = f"""
+WRITER = """
 import itertools, sys
 from pathlib import Path
-from sample_projects import many_images
+from sample_projects import version_of_all
 from treebrush.project.storing.recovery import Recovery
 from treebrush.project.storing.project_file import Document, save_project
 
 folder = Path(sys.argv[1])
-recovery, versions = Recovery(folder), [many_images(folder, {IMAGES}, number) for number in range(1, 6)]
+recovery, versions = Recovery(folder), [version_of_all(folder, number) for number in range(1, 6)]
 for project in itertools.cycle(versions):
-    {{write}}
+    {write}
     print(*project.painted, flush=True)
 """
 
@@ -43,7 +42,7 @@ def killed_while(write, folder, delay):
         assert process.poll() is None
         process.kill()
         last = int((said + process.stdout.read()).split()[-1])
-    return [many_images(folder, IMAGES, number) for number in (last, last % 5 + 1)]
+    return [version_of_all(folder, number) for number in (last, last % 5 + 1)]
 
 
 def test_a_killed_save_leaves_the_old_file_or_the_new(tmp_path):
