@@ -49,18 +49,20 @@ def accuracy_from_points(mask: Labels, sample: PointSample) -> Accuracy:
     strata, given, true = strata[used], given[used], true[used]
     if not sizes or sizes.keys() - set(strata.tolist()):
         raise InputError("Too few points are classified yet: each of the mask's classes needs some.")
-    design = _Design(np.array([*sizes.values()]) / sum(sizes.values()), strata == np.array([*sizes])[:, None])
+    weights, members = np.array([*sizes.values()]) / sum(sizes.values()), strata == np.array([*sizes])[:, None]
+    design = _Design(weights, members, pixels == sample.strata and np.array_equal(strata, given))
     classes = sorted({*pixels, *true.tolist()})
     counts = np.zeros((len(classes),) * 2, np.int64)
     np.add.at(counts, (np.searchsorted(classes, given), np.searchsorted(classes, true)), 1)
     total = sum(pixels.values())
+    mapped = {number: pixels.get(number, 0) / total for number in classes}
     return Accuracy(
         tuple(classes),
         counts,
-        np.array([pixels.get(number, 0) for number in classes]) / total,
+        np.array([*mapped.values()]),
         np.array([design.share(true == number) for number in classes]),
         np.array([design.share_among(true == number, given == number) for number in classes]),
-        np.array([design.found(true == number, given == number) for number in classes]),
+        np.array([design.found(true == number, given == number, mapped[number]) for number in classes]),
         design.share(true == given),
         True,
         unclear,
@@ -98,15 +100,25 @@ def accuracy_from_truth(mask: Labels, truth: Labels) -> Accuracy:
 class _Design:
     weights: Array  # (strata,) their shares of the area
     members: Flags  # (strata, points)
+    by_mask: bool  # the mask is still the one that made the strata
 
-    def share(self, hits: Flags, possible: Flags | None = None) -> Array:
-        """Estimate the share of the area that is like the `hits`. A stratum with no `possible` point has none."""
+    def share(self, hits: Flags, weights: Array | None = None) -> Array:
+        """Estimate the share of the area that is like the `hits`."""
         sizes, counts = self.members.sum(axis=1), (self.members & hits).sum(axis=1)
-        weights = self.weights if possible is None else self.weights * (self.members & possible).any(axis=1)
+        weights = self.weights if weights is None else weights
         shares, (lows, highs) = counts / sizes, _jeffreys(counts, sizes)
         value = weights @ shares
         below, above = (np.linalg.norm(weights * (ends - shares)) for ends in (lows, highs))
         return np.array([value, value - below, value + above]).clip(0, 1)
+
+    def share_within(self, hits: Flags, part: Flags, size: float) -> Array:
+        """The same, of the hits in a part of the mask whose size is known.
+
+        Once the mask has changed, a stratum may reach into that part though none of its points does.
+        """
+        reaches = (self.members & part).any(axis=1) | (not self.by_mask)
+        value, low, high = self.share(hits & part, self.weights * reaches)
+        return np.array([value, low, np.clip(size, value, high)])
 
     def share_among(self, hits: Flags, among: Flags) -> Array:
         """Estimate the share of `hits` in a part of the area, whose points count by Kish's effective number."""
@@ -116,11 +128,11 @@ class _Design:
         value, size = np.average(hits[among], weights=weights), weights.sum() ** 2 / (weights @ weights)
         return np.array([value, *_jeffreys(value * size, size)])
 
-    def found(self, true: Flags, given: Flags) -> Array:
+    def found(self, true: Flags, given: Flags, mapped: float) -> Array:
         """Estimate found / (found + missed). Its interval holds each r for which (1 - r) found - r missed may be 0."""
         if not true.any():
             return np.full(3, math.nan)
-        found, missed = self.share(true & given, given), self.share(true & ~given, ~given)
+        found, missed = self.share_within(true, given, mapped), self.share_within(true, ~given, 1 - mapped)
         value = found[0] / (found[0] + missed[0])
         ratios = np.append(np.linspace(0, 1, RATIO_STEPS), value)
         contrast = (1 - ratios) * found[0] - ratios * missed[0]

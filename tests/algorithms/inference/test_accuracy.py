@@ -45,6 +45,16 @@ def test_intervals_hold_a_rare_class_whose_missed_half_few_points_hit(drawn_on_e
     assert covered >= 0.92 and mean == pytest.approx(0.02, abs=0.002)
 
 
+def test_producers_accuracy_holds_where_a_later_mask_errs_in_a_stratum_that_no_point_shows():
+    truth = np.ones((200, 200), np.uint8)
+    truth[:4] = 2
+    mask = truth.copy()
+    mask[100] = 2  # most draws miss this row
+    samples = (answered(draw_points(truth, seed=seed), truth) for seed in range(60))
+    _, low, high = np.array([accuracy_from_points(mask, sample).producers[0] for sample in samples]).T
+    assert np.mean((low <= 195 / 196) & (high >= 195 / 196)) >= 0.9 and np.median(low) > 0.95
+
+
 def test_points_are_distinct_lie_in_their_stratum_and_come_mixed(monkeypatch):
     monkeypatch.setattr(points, "PIXELS_AT_ONCE", 1000)
     mask = blobs((3, 40, 50), size=3)

@@ -1,6 +1,6 @@
 """How often the accuracy check's 95% intervals hold the truth, with a truth mask answering in a person's place.
 
-python benchmarks/coverage.py SETS [--draws 100] [--per-set 2]
+python benchmarks/intervals.py SETS [--draws 100] [--per-set 2]
 
 SETS holds a folder for each set, with NAME.image.*, NAME.truth.png and NAME.strokes.png.
 """
