@@ -80,6 +80,7 @@ class SavedModel:
     exclusions_chosen: bool = False  # 0.1.0 stored regions without asking the user
     counting: Counting = PLAIN_COUNTING
     measures: Measures = DEFAULT_MEASURES
+    shares: tuple[tuple[float, ...], ...] = ()  # each class's, in the results on some of the training images
 
     @cached_property
     def digest(self) -> str:
@@ -138,6 +139,7 @@ class SurroundingsRecord:
     exclusions_chosen: bool = False
     counting: Counting = PLAIN_COUNTING
     measures: Measures = DEFAULT_MEASURES
+    shares: tuple[tuple[float, ...], ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -225,6 +227,7 @@ def _check(saved: SavedModel) -> None:
     require("pixel size", size is None or min(size.x, size.y, size.z or 1) > 0)
     require("colours", all(len(to_rgb(colour)) == 3 for colour in saved.legend.colours.values()))
     require("class names", set(saved.legend.names) == set(saved.model.classes.tolist()))
+    require("shares", all(len(each) == len(saved.model.classes) for each in saved.shares))
     if saved.sorter:
         _check_sorter(saved.sorter, saved.traits.channels)
     for each in saved.exclusions:

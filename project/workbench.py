@@ -28,6 +28,7 @@ from treebrush.project.images.standardised import StandardisedImages
 from treebrush.project.project import ImageEntry, Project
 from treebrush.project.results.analysis import Analyser
 from treebrush.project.results.masking import Masks
+from treebrush.project.results.shares import painted_shares
 
 
 class Workbench:
@@ -151,6 +152,7 @@ class Workbench:
             exclusions_chosen=True,
             counting=analyser.counting(project) if objects else project.counting,
             measures=project.measures,
+            shares=painted_shares(Masks(self), project) if objects else (),
         )
 
     def is_strange(self, project: Project, entry: ImageEntry, plane: int = 0) -> bool:

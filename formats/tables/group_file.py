@@ -34,10 +34,11 @@ def read_groups(path: PathLike) -> tuple[tuple[str, ...], ...]:
         raise InputError(f"{path} has two columns of one name. Rename one.")
     header = tuple(sorted(columns, key=lambda name: name not in FILE_HEADERS))
     rows = [tuple(row[columns[name]] if columns[name] < len(row) else "" for name in header) for row in lines[1:]]
-    seen: dict[str, tuple[str, ...]] = {}
+    seen: dict[tuple[str, ...], tuple[str, ...]] = {}
     for row in rows:
-        if seen.setdefault(row[0], row) != row:
-            raise InputError(f"{path} has two different rows for {row[0] or 'no name'}. Keep one.")
+        key = row[0], *(cell for name, cell in zip(header[1:], row[1:], strict=True) if name == "scene")
+        if seen.setdefault(key, row) != row:
+            raise InputError(f"{path} has two different rows for {' '.join(key).strip() or 'no name'}. Keep one.")
     return header, *seen.values()
 
 

@@ -3,7 +3,9 @@
 import base64
 import html
 import math
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,28 +14,55 @@ from treebrush.formats.atomic import replacing
 
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 STYLE = """
-body { font: 15px/1.45 system-ui, sans-serif; color: #1d2229; background: white; max-width: 68em; margin: 2em auto;
-       padding: 0 1em }
+body { font: 15px/1.5 system-ui, sans-serif; color: #1d2229; background: white; max-width: 66em; margin: 2em auto;
+       padding: 0 1em; overflow-wrap: break-word; print-color-adjust: exact; -webkit-print-color-adjust: exact }
+h1 { margin-bottom: 0 }
 h2 { margin-top: 1.8em; border-bottom: 1px solid #d0d4da }
-p { max-width: 52em }
-.table { overflow-x: auto; margin: 1em 0 }
-table { border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums }
-th, td { padding: 3px 10px; text-align: left; border-bottom: 1px solid #e6e9ee }
-th { border-color: #5b6470 }
-img { max-width: 100% }
-.plot { width: 44em }
-.gallery { display: flex; flex-wrap: wrap; gap: 14px }
-figure { margin: 0; width: 240px; font-size: 13px; overflow-wrap: anywhere; break-inside: avoid }
+h2, figcaption { break-after: avoid }
+p, figure > figcaption { max-width: 50em }
+nav a { margin-right: 1.2em; color: #1a56b0 }
+figure { margin: 1.6em 0; overflow-x: auto }
+figcaption { font-size: 0.93em; margin-bottom: 0.5em }
+table { border-collapse: collapse; font-size: 0.93em; font-variant-numeric: tabular-nums }
+th, td { padding: 0.2em 0.7em; text-align: left; vertical-align: top; border-bottom: 1px solid #e6e9ee }
+th { border-color: #5b6470; vertical-align: bottom }
+tr, .short, .gallery div { break-inside: avoid }
+.number { text-align: right }
+td.number { white-space: nowrap }
+figure img { width: 170mm; max-width: 100% }
+.gallery div { display: inline-block; vertical-align: top; width: 240px; margin: 0 12px 16px 0; font-size: 0.87em;
+               line-height: 1.3; overflow-wrap: anywhere }
+.gallery * { display: block; max-width: 100% }
+.gallery img { margin-bottom: 0.3em }
 .warning { color: #b00020 }
 .swatch { display: inline-block; width: 1em; height: 1em; margin-right: 0.3em; vertical-align: -0.15em }
 .swatch ~ .swatch { margin-left: 1em }
+@page { margin: 18mm }
+@media print {
+  body { font-size: 9.5pt; margin: 0; padding: 0; max-width: none }
+  nav { display: none }
+  figure { overflow: visible }
+  table { font-size: 8pt }
+  td.number { white-space: normal }
+  th, td { padding: 0.2em 0.5em }
+  .wide * { overflow-wrap: anywhere; font-size: 6.5pt }
+  .gallery div { width: 23%; margin-right: 1%; font-size: 7pt }
+  .gallery img { max-height: 42mm }
+}
 """
+NUMERIC = re.compile(r"$|[-−<]? ?[0-9][-−–0-9.,%()e+ ]*(to[-−0-9.,% ]+)?$")
+SHORT_ROWS, WIDE_COLUMNS = 16, 10  # a short table is not parted by a page's end, and a wide one is printed smaller
 
 
 @dataclass(frozen=True)
-class PagePicture:
-    data: bytes
-    kind: str  # "png" or "jpeg"
+class Captioned:
+    content: Table | bytes  # or a PNG
+    caption: str
+
+
+@dataclass(frozen=True)
+class GalleryPicture:
+    jpeg: bytes
     title: str
     lines: Sequence[str] = ()
     warning: str = ""
@@ -42,27 +71,34 @@ class PagePicture:
 @dataclass(frozen=True)
 class Gallery:
     colours: Sequence[tuple[str, str]]  # the legend's names and colours
-    pictures: Sequence[PagePicture]
+    pictures: Sequence[GalleryPicture]
 
 
 @dataclass(frozen=True)
 class PageSection:
     title: str
-    parts: Sequence[str | Table | PagePicture | Gallery]
+    parts: Sequence[str | Captioned | Gallery]
 
 
-def write_page(path: Path, title: str, sections: Iterable[PageSection]) -> None:
+def write_page(path: Path, title: str, subtitle: str, sections: Sequence[PageSection]) -> None:
+    """Sections without parts are left out. Tables and figures are numbered."""
+    sections, numbers = [each for each in sections if each.parts], Counter[str]()
+    links = " ".join(_tag("a", each.title, f' href="#part-{at}"') for at, each in enumerate(sections))
     with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="replace") as file:
         file.write(
             f'<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">\n'
             f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">\n'
             f'<meta name="viewport" content="width=device-width">\n'
-            f"{_tag('title', title)}<style>{STYLE}</style></head><body>\n{_tag('h1', title)}"
+            f"{_tag('title', title)}<style>{STYLE}</style></head><body>\n"
+            f"{_tag('h1', title)}{_tag('p', subtitle)}<nav>{links}</nav>\n"
         )
-        for section in sections:
-            file.write(_tag("h2", section.title))
+        for at, section in enumerate(sections):
+            file.write(_tag("h2", section.title, f' id="part-{at}"'))
             for part in section.parts:
-                file.writelines(_marked_up(part))
+                if isinstance(part, str):
+                    file.write(_tag("p", part) + "\n")
+                else:
+                    file.writelines(_gallery(part) if isinstance(part, Gallery) else _figure(part, numbers))
         file.write("</body></html>\n")
 
 
@@ -73,31 +109,44 @@ def readable(cell: object) -> str:
     return "" if cell is None else str(cell)
 
 
-def _marked_up(part: str | Table | PagePicture | Gallery) -> Iterator[str]:
-    if isinstance(part, str):
-        yield _tag("p", part)
-    elif isinstance(part, PagePicture):
-        yield _picture(part, ' class="plot"')
-    elif isinstance(part, Table):
-        yield f'<div class="table"><table><tr>{"".join(_tag("th", name) for name in part.header)}</tr>\n'
-        yield from (f"<tr>{''.join(_tag('td', readable(cell)) for cell in row)}</tr>\n" for row in part.rows)
-        yield "</table></div>\n"
-    else:
-        swatch = '<span class="swatch" style="background: {}"></span>{}'
-        legend = " ".join(swatch.format(html.escape(colour), html.escape(name)) for name, colour in part.colours)
-        yield f"<p>{legend}</p>"
-        yield '<div class="gallery">\n'
-        for each in part.pictures:
-            lines = "".join(_tag("div", line) for line in each.lines)
-            caption = f'{_tag("b", each.title)}{lines}<div class="warning">{html.escape(each.warning)}</div>'
-            yield f"<figure>{_picture(each)}<figcaption>{caption}</figcaption></figure>\n"
-        yield "</div>\n"
+def _figure(part: Captioned, numbers: Counter[str]) -> Iterator[str]:
+    content = part.content
+    kind = "Table" if isinstance(content, Table) else "Figure"
+    numbers[kind] += 1
+    long = isinstance(content, Table) and len(content.rows) > SHORT_ROWS
+    yield "<figure>" if long else '<figure class="short">'
+    yield f"<figcaption><b>{kind} {numbers[kind]}.</b> {html.escape(part.caption)}</figcaption>"
+    yield from _table(content) if isinstance(content, Table) else [_picture(content, "png", part.caption)]
+    yield "</figure>\n"
 
 
-def _picture(picture: PagePicture, attributes: str = "") -> str:
-    data = base64.b64encode(picture.data).decode()
-    return f'<img{attributes} alt="{html.escape(picture.title)}" src="data:image/{picture.kind};base64,{data}">'
+def _table(table: Table) -> Iterator[str]:
+    rows = [list(map(readable, row)) for row in table.rows]
+    styles = [' class="number"' * all(NUMERIC.match(row[at]) for row in rows) for at in range(len(table.header))]
+
+    def line(tag: str, cells: Sequence[str]) -> str:
+        return f"<tr>{''.join(_tag(tag, cell, style) for cell, style in zip(cells, styles, strict=True))}</tr>\n"
+
+    yield '<table class="wide">' if len(table.header) > WIDE_COLUMNS else "<table>"
+    yield f"<thead>{line('th', table.header)}</thead>"
+    yield from (line("td", row) for row in rows)
+    yield "</table>"
 
 
-def _tag(name: str, text: str) -> str:
-    return f"<{name}>{html.escape(text)}</{name}>"
+def _gallery(gallery: Gallery) -> Iterator[str]:
+    swatch = '<span class="swatch" style="background: {}"></span>{}'
+    legend = " ".join(swatch.format(html.escape(colour), html.escape(name)) for name, colour in gallery.colours)
+    yield f"<p>{legend}</p>"
+    yield '<div class="gallery">\n'
+    for each in gallery.pictures:
+        lines = [*(_tag("span", line) for line in each.lines), _tag("span", each.warning, ' class="warning"')]
+        yield f"<div>{_picture(each.jpeg, 'jpeg', each.title)}{_tag('b', each.title)}{''.join(lines)}</div>\n"
+    yield "</div>\n"
+
+
+def _picture(data: bytes, kind: str, title: str) -> str:
+    return f'<img alt="{html.escape(title)}" src="data:image/{kind};base64,{base64.b64encode(data).decode()}">'
+
+
+def _tag(name: str, text: str, attributes: str = "") -> str:
+    return f"<{name}{attributes}>{html.escape(text)}</{name}>"

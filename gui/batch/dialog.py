@@ -1,20 +1,19 @@
 """The batch dialog: its form, then the progress, and the files that need a look."""
 
-import textwrap
-from collections import Counter
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSignalBlocker, Qt, QUrl
 from PySide6.QtGui import QDesktopServices, QHideEvent
-from PySide6.QtWidgets import QDialog, QProgressBar, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QDialog, QProgressBar, QTreeWidgetItem, QWidget
 
 from treebrush.gui import dialogs
 from treebrush.gui.batch.form import BatchForm
-from treebrush.gui.batch.run import BatchOrder, BatchRun, BatchState, time_text
+from treebrush.gui.batch.notes import FileNotes
+from treebrush.gui.batch.run import BatchOrder, BatchRun, BatchState
 from treebrush.gui.session import Session
-from treebrush.gui.widgets.controls import column, described, label, plain_tip, push_button, row
+from treebrush.gui.widgets.controls import column, described, label, push_button, row
 from treebrush.project.batches.file_names import REPORT
 from treebrush.project.storing.links import Fingerprint
 
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
 
 WIDTH = 760
 PROGRESS_STEPS = 1000
-WHY_CHARACTERS = 58  # a longer line would be cut short
 INTRODUCTION = (
     "Writes a mask for each image, a report, and tables of area fractions, objects and sizes for a spreadsheet."
 )
@@ -39,7 +37,6 @@ class BatchDialog(QDialog):
         self.run: BatchRun | None = None
         self.reviewer: ReviewDialog | None = None
         self._window = parent
-        self._listed = 0
         self._other_work = False  # the form is cleared once no batch runs
         self._unseen = False  # it was closed over a running batch
         self._datasets: dict[Path, str] = {}  # the user's answers about files that hold several images
@@ -48,14 +45,7 @@ class BatchDialog(QDialog):
         self.progress = described(QProgressBar(textVisible=False), "Progress", "How far the batch has come")
         self.status, self.summary = label(wrap=True), label(wrap=True)
         self.summary.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        tip = "The files that failed, or whose masks need a look. Double-click one of the project's to show it"
-        self.notes = described(QTreeWidget(), "Files to check", tip)
-        self.notes.setHeaderLabels(["File to check", "State", "Why"])
-        self.notes.setRootIsDecorated(False)
-        self.notes.setTextElideMode(Qt.TextElideMode.ElideMiddle)  # the names of a series differ at their ends
-        self.notes.setColumnWidth(0, 210)
-        self.notes.setColumnWidth(1, 70)
-        self.notes.setMinimumHeight(180)
+        self.notes = FileNotes()
         self.notes.itemDoubleClicked.connect(self._show_image)
         buttons = (
             push_button("Review", "Go through every image, the most doubtful first, and compare groups", self.review),
@@ -99,11 +89,11 @@ class BatchDialog(QDialog):
 
     @property
     def reviewable(self) -> bool:
-        finished = self.run and self.run.state.review and self.run.history is self.session.history
+        finished = self.run and self.run.state.listing and self.run.history is self.session.history
         return bool(finished or (self.reviewer and self.reviewer.run))
 
     def review(self) -> None:
-        from treebrush.gui.batch.review import ReviewDialog  # it needs what the batch has imported by now
+        from treebrush.gui.batch.review import ReviewDialog  # which the batch has imported by now
 
         self.reviewer = self.reviewer or ReviewDialog(self.session, self._rerun, self._window)
         self._tell_reviewer()
@@ -115,8 +105,6 @@ class BatchDialog(QDialog):
     def _tell_reviewer(self) -> None:
         run, reviewer = self.run, self.reviewer
         if run and reviewer and run.history is self.session.history:
-            reviewer.running = _describe(run) if run.running else ""
-            reviewer.failure = "" if run.running or run.state.review else _describe(run)
             reviewer.show_run(run)
 
     def _rerun(self) -> None:
@@ -178,8 +166,8 @@ class BatchDialog(QDialog):
             self._start()
 
     def _drop_run(self) -> None:
-        self.run, self._listed = None, 0
-        self.notes.clear()
+        self.run = None
+        self.notes.forget()
 
     def _cancel(self) -> None:
         if self.run:
@@ -193,7 +181,7 @@ class BatchDialog(QDialog):
             dialogs.tell(self, f"No program here offers to open {path}.")
 
     def _show_image(self, item: QTreeWidgetItem) -> None:
-        path = Path(item.data(0, Qt.ItemDataRole.UserRole))
+        path = self.notes.path_of(item)
         if entry := next((each for each in self.session.project.images if each.path == path), None):
             self.session.show_image(entry.id)
             self.hide()
@@ -221,11 +209,11 @@ class BatchDialog(QDialog):
         self.progress.setVisible(running or bool(state.total))
         self.progress.setMaximum(0 if running and not state.total else PROGRESS_STEPS)
         self.progress.setValue(round(PROGRESS_STEPS * state.done / state.total) if state.total else 0)
-        self.status.setText(_describe(run) if run else INTRODUCTION)
+        self.status.setText(run.description if run else INTRODUCTION)
         self.summary.setText("\n".join(filter(None, (state.summary, *state.remarks))))
         self.summary.setVisible(bool(self.summary.text()))
         if run:
-            self._list_notes(run)
+            self.notes.show_outcomes(state.outcomes)
         self.notes.setVisible(self.notes.topLevelItemCount() > 0)
         self._make_room()
         self._tell_reviewer()
@@ -239,47 +227,3 @@ class BatchDialog(QDialog):
             self.resize(self.width(), needed)
             if self.isVisible() and (beyond := frame.bottom() + needed - before - room.bottom()) > 0:
                 self.move(frame.left(), max(room.top(), frame.top() - beyond))
-
-    def _list_notes(self, run: BatchRun) -> None:
-        """Failures go to the top, where no crowd of flags hides them."""
-        new = run.state.outcomes[self._listed :]
-        self._listed += len(new)
-        for outcome in new:
-            if outcome.messages:
-                failed, why, source = outcome.status == "failed", " ".join(outcome.messages), outcome.source
-                why = f"{outcome.doubt.question} Press Start to choose one." if outcome.doubt else why
-                short = why.replace(str(source), "It").replace(source.name, "It").replace(". ", ".\n")
-                short = "\n".join(textwrap.fill(line, WHY_CHARACTERS) for line in short.splitlines())
-                item = QTreeWidgetItem([outcome.name, "Failed" if failed else "Flagged", short])
-                item.setData(0, Qt.ItemDataRole.UserRole, str(source))
-                item.setToolTip(0, plain_tip(str(source)))
-                item.setToolTip(2, plain_tip(why))
-                self.notes.insertTopLevelItem(0 if failed else self.notes.topLevelItemCount(), item)
-
-
-def _describe(run: BatchRun) -> str:
-    if run.error:
-        return run.error
-    state = run.state
-    so_far = f"{int(state.done):,} of {state.total:,}"
-    if run.running:
-        if run.job.cancelled.is_set():
-            return "Stopping…"
-        if not state.total:
-            return "Getting the model ready…"
-        if state.done == state.total:
-            return "Writing the tables and the contact sheet…"
-        return f"{so_far} done" + (
-            "" if state.seconds_left is None else f", about {time_text(state.seconds_left)} left"
-        )
-    if not state.complete:
-        return f"Cancelled after {so_far}. Resume keeps the finished masks." if state.total else "Cancelled."
-    counts = Counter(outcome.status for outcome in state.outcomes)
-    flagged = sum(bool(each.messages) for each in state.outcomes if each.status != "failed")
-    parts = {
-        "segmented": counts["done"],
-        "kept from before": counts["kept"],
-        "failed": counts["failed"],
-        "flagged": flagged,
-    }
-    return f"Finished: {', '.join(f'{count:,} {what}' for what, count in parts.items() if count)}."

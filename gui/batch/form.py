@@ -1,6 +1,7 @@
 """The batch dialog's form: which model segments which images, and where the results go."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -21,6 +22,7 @@ from treebrush.gui.widgets.controls import column, described, holder, label, pus
 from treebrush.gui.widgets.lengths import PIXEL_SIZE_TIP, LengthField, size_words
 from treebrush.project.editing.calibration import typed_interval, typed_size
 from treebrush.project.images.exclusion import remark_on_unshared
+from treebrush.project.images.names import shared_folder
 from treebrush.resources.samples import SAMPLES
 
 MODEL_KINDS = {"Models": (".tbmodel",)}
@@ -90,7 +92,11 @@ class BatchForm(QWidget):
             push_button("Project's model", "Use what was learnt from this project's strokes", partial(self.use, None)),
             push_button("Saved model…", "Use a model file", self._choose_model),
             push_button("Project's", "Use the project's own images", lambda: self._take(self._model, [])),
-            push_button("Folder…", "Segment every image in a folder", self._choose_input_folder),
+            push_button(
+                "Folder…",
+                "Segment every image in a folder, or if it has none, in its sub-folders",
+                self._choose_input_folder,
+            ),
             push_button("Files…", "Segment some files", self._choose_files),
             push_button("Choose…", "Where to write the results", self._choose_folder),
         )
@@ -252,12 +258,11 @@ class BatchForm(QWidget):
         self.changed.emit()
 
 
-def unused_folder(inputs: list[Path]) -> Path:
-    """Where results go unless the user says otherwise: with the images, and never over an earlier batch's."""
-    parent = inputs[0] if is_folder(inputs[0]) else inputs[0].parent
-    if inputs[-1].parent != inputs[0].parent and inputs[-1].parent.parent == parent.parent:  # a folder for each sample
-        parent = parent.parent
-    if not os.access(parent, os.W_OK) or parent == SAMPLES[0].image.parent:
+def unused_folder(inputs: Sequence[Path]) -> Path:
+    """Where results go unless the user says otherwise: in the folder with all the images, and over no earlier batch."""
+    parent = inputs[0] if not inputs[1:] and is_folder(inputs[0]) else shared_folder(inputs)
+    # Images that lie far apart share at most the root of a drive.
+    if len(parent.parts) < 2 or not os.access(parent, os.W_OK) or parent == SAMPLES[0].image.parent:
         parent = Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation))
     folders = (parent / (f"{RESULTS_FOLDER}-{number}" if number > 1 else RESULTS_FOLDER) for number in count(1))
     return next(folder for folder in folders if not os.path.lexists(folder))

@@ -15,9 +15,11 @@ from treebrush.gui.errors import explain
 from treebrush.gui.session import Session
 from treebrush.gui.widgets.controls import column, described, holder, label, push_button, row
 from treebrush.gui.widgets.plain_table import PlainTable
-from treebrush.project.batches.describing import TIME, Layout, field_names, path_patterns
+from treebrush.project.batches.describing import FILE, Layout, field_names, path_patterns
+from treebrush.project.batches.group_tables import group_plot, readable_groups
 from treebrush.project.batches.grouping import Groups
 from treebrush.project.batches.review import Review
+from treebrush.project.batches.series import TIME
 from treebrush.project.project import ImageEntry
 from treebrush.project.study import StudyDesign
 
@@ -124,7 +126,7 @@ class GroupsPage(QWidget):
         films = any(len(image.frames) > 1 for image in (self.review.images if self.review else ()))
         for box, nothing, chosen, offered in (
             (self.by, "Choose a field", "".join(layout.by[:1]), [*names, *[TIME] * films]),
-            (self.specimen, "As the names tell", layout.specimen, names),
+            (self.specimen, "As the names tell", layout.specimen, [FILE, *names]),
         ):
             box.clear()
             for name in dict.fromkeys(("", *offered, chosen)):
@@ -151,6 +153,8 @@ def _compare(review: Review, study: StudyDesign, measure: int) -> GroupsShown:
         return GroupsShown(layout, example, str(error), QImage())
     if not layout.by:
         return GroupsShown(layout, example, "Choose the field to group by.", QImage())
-    groups = Groups.of(review, layout, frozenset(study.left_out))
-    plot = QImage.fromData(groups.plot(measure, PLOT_DPI)) if groups.specimens else QImage()
-    return GroupsShown(layout, example, "\n".join(groups.notes), plot, groups.readable(measure))
+    groups = Groups.of(review, layout, left_out := frozenset(study.left_out))
+    plot, notes = group_plot(groups, measure, PLOT_DPI), (*groups.notes, *review.cautions(left_out), *review.losses())
+    return GroupsShown(
+        layout, example, "\n".join(notes), QImage.fromData(plot or b""), readable_groups(groups, measure)
+    )

@@ -14,7 +14,7 @@ from treebrush.formats.name_patterns import NO_PATTERN, NamePattern, reading_of
 from treebrush.gui.session import Session
 from treebrush.gui.widgets.controls import described, label, row
 from treebrush.gui.widgets.name_reading import ask_for_pattern
-from treebrush.project.images.sources import entries_for, inputs_at, open_source
+from treebrush.project.images.sources import entries_for, inputs_at, open_source, with_sub_folders
 from treebrush.project.project import ImageEntry
 
 
@@ -69,6 +69,7 @@ class NamesRow(QWidget):
 def _survey(inputs: Sequence[Path], stack: bool, images: Sequence[ImageEntry]) -> InputNames:
     """What is wrong with the inputs is told when the batch starts."""
     try:
+        inputs = inputs if stack else with_sub_folders(inputs)
         files = [file for path in inputs for file in inputs_at(path)]
         entries = entries_for(inputs, {}, stack, images)
         used = next((entry.options["pattern"] for entry in entries if "pattern" in entry.options), None)

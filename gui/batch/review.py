@@ -1,17 +1,18 @@
 """The review of a finished batch: the user opens, accepts or leaves out images, and reruns what has changed."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QDesktopServices, QPixmap, QShowEvent
 from PySide6.QtWidgets import QDialog, QTabWidget, QWidget
 
+from treebrush.algorithms.data.arrays import Array
 from treebrush.algorithms.data.strokes import Strokes
 from treebrush.formats.tables.reports import LEFT_OUT
 from treebrush.gui import dialogs
 from treebrush.gui.batch.groups_page import GroupsPage
+from treebrush.gui.batch.listing import ranks_of
 from treebrush.gui.batch.review_table import ReviewTable
 from treebrush.gui.batch.run import BatchRun
 from treebrush.gui.errors import explain
@@ -19,12 +20,11 @@ from treebrush.gui.session import Session
 from treebrush.gui.widgets.controls import column, holder, label, push_button, row
 from treebrush.project.batches.file_names import REPORT
 from treebrush.project.batches.review import ACCEPTED, FAILED, ImageResult
+from treebrush.project.batches.standing import Standing, by_place, has_changed, place_of
 from treebrush.project.editing.accepting import read_results, with_accepted
 from treebrush.project.project import ImageEntry, Project
 
 OVERLAY_SIDE = 280
-CHANGED = "changed"  # since the batch
-Place = tuple[Path, str | None]  # a file, and which of its images
 
 
 class ReviewDialog(QDialog):
@@ -34,14 +34,12 @@ class ReviewDialog(QDialog):
         super().__init__(parent)
         self.session = session
         self.run: BatchRun | None = None  # the one whose results are shown
-        self.running = self.failure = ""  # what a rerun says of itself
-        self._then = Project()  # as that run took it
-        self._entries: dict[Place, ImageEntry] = {}
-        self._entries_then: dict[Place, ImageEntry] = {}
-        self._accepted: dict[str, Mapping[int, Strokes]] = {}  # whole results that were accepted here, by id
-        self._left_out: frozenset[str] = frozenset()
+        self._latest: BatchRun | None = None  # that one, or its rerun
+        self._asked: tuple[object, object] = None, None
+        self._outlook = self._notice = ""
+        self._executor = session.tasks.executor(self._take)
         self.setWindowTitle("Review")
-        self.table, self.groups = ReviewTable(session, self.status_of), GroupsPage(session)
+        self.table, self.groups = ReviewTable(session), GroupsPage(session)
         self.overlay, self.name, self.flags = label(), label(role="heading", wrap=True), label(wrap=True)
         self.overlay.setFixedSize(OVERLAY_SIDE, OVERLAY_SIDE)
         self.overlay.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -76,10 +74,11 @@ class ReviewDialog(QDialog):
         session.drag_ended.connect(self.refresh)
 
     def show_run(self, run: BatchRun) -> None:
-        if run is not self.run and run.state.review and run.state.project:
-            self.run, self._then, self.groups.review = run, run.state.project, run.state.review
-            self._entries_then, self._accepted = _by_place(self._then), {}
-            self.table.show_review(run.state.review)
+        self._latest = run
+        if run is not self.run and run.state.listing:
+            self._executor.cancel()
+            self.run, self._outlook, self.groups.review = run, "", run.state.listing.review
+            self.table.show_listing(run.state.listing)
         self.refresh()
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -87,35 +86,39 @@ class ReviewDialog(QDialog):
         self.table.setFocus()
 
     def refresh(self) -> None:
-        project = self.session.project
-        if self.session.dragging or not (self.isVisible() and self.run):
+        run, project = self.run, self.session.project
+        if self.session.dragging or not (self.isVisible() and run and run.state.listing and run.state.project):
             return
-        self._entries = _by_place(project)
-        self._left_out = frozenset(project.study.left_out)
-        stale = "The work has changed since this batch. Rerun to bring its masks, tables and report up to date."
-        usual = stale if project != self._then else f"Up to date in {self.run.order.folder}"
-        self.state.setText(self.running or self.failure or usual)
-        self.buttons["Rerun"].setEnabled(not self.running)
-        self.table.viewport().update()
+        if self._asked[0] is not run or self._asked[1] is not project:
+            self._asked, self._notice, order = (run, project), "", run.order
+            given = run.state.listing.review, run.state.project, project, not order.model, not order.inputs
+            self._executor.submit(lambda: _ranked(Standing.of(*given)))
+        self._show_state()
         self.groups.refresh()
-        self._show_chosen()
 
-    def status_of(self, image: ImageResult) -> str:
-        """Return the image's status, which may be newer than the batch."""
-        status = image.status(self._left_out)
-        if status in (FAILED, LEFT_OUT) or not self._has_changed(image):
-            return status
-        entry = self._entries.get(_place(image))
-        return ACCEPTED if entry and entry.accepted and entry.accepted == self._accepted.get(entry.id) else CHANGED
+    def _take(self, found: tuple[Standing, Array]) -> None:
+        standing, self.table.rows.status_ranks = found
+        self.table.rows.statuses, self._outlook = standing.statuses, standing.rerun
+        self.table.viewport().update()
+        self._show_state()
 
-    def _has_changed(self, image: ImageResult) -> bool:
-        now, then = (entries.get(_place(image)) for entries in (self._entries, self._entries_then))
-        return now is not then and (now.paint if now else {}) != (then.paint if then else {})
+    def _show_state(self) -> None:
+        if self.run and self._latest:
+            rerun = self._latest.description if self._latest is not self.run else ""
+            usual = self._outlook or f"Up to date in {self.run.order.folder}"
+            self.state.setText(self._notice or rerun or usual)
+            self.buttons["Rerun"].setEnabled(not self._latest.running)
+            self._show_chosen()
 
-    def _entry_for(self, image: ImageResult) -> ImageEntry:
-        """Return the project's entry, or one that is read and measured as the batch did it."""
-        size = self.run.order.pixel_size if self.run else None
-        return self._entries.get(_place(image)) or ImageEntry(image.source, image.options, size)
+    def _tell(self, notice: str) -> None:
+        """It stays until the work changes."""
+        self._notice = notice
+        self._show_state()
+
+    def _entries_for(self, images: Sequence[ImageResult]) -> list[ImageEntry]:
+        """Return the project's entries, or ones that are read and measured as the batch did it."""
+        known, size = by_place(self.session.project), self.run.order.pixel_size if self.run else None
+        return [known.get(place_of(each)) or ImageEntry(each.source, each.options, size) for each in images]
 
     def _show_chosen(self) -> None:
         chosen = self.table.chosen
@@ -127,19 +130,20 @@ class ReviewDialog(QDialog):
         made = [each for each in chosen if each.state != FAILED]
         self.buttons["Open"].setEnabled(bool(chosen))
         # A saved model's classes need not be the project's.
-        self.buttons["Accept"].setEnabled(bool(made and self.run and not self.run.order.model and not self.running))
+        ready = self.run and not self.run.order.model and self.buttons["Rerun"].isEnabled()
+        self.buttons["Accept"].setEnabled(bool(made and ready))
         self.buttons["Leave out"].setEnabled(bool(made))
         self.buttons["Leave out"].setText("Count again" if self._all_left_out(made) else "Leave out")
 
     def _all_left_out(self, images: Sequence[ImageResult]) -> bool:
-        return bool(images) and all(each.status(self._left_out) == LEFT_OUT for each in images)
+        left_out = frozenset(self.session.project.study.left_out)
+        return bool(images) and all(each.status(left_out) == LEFT_OUT for each in images)
 
     def _open(self) -> None:
-        for image in self.table.chosen[:1]:
-            entry = self._entry_for(image)
+        for entry in self._entries_for(self.table.chosen[:1]):
             self.session.edit(self.session.project.with_images([entry]), "add images")
             self.session.show_image(entry.id)
-            self.session.message.emit(f"Opened {image.label}. Ctrl+Alt+R goes back to the review")
+            self.session.message.emit(f"Opened {entry.name}. Ctrl+Alt+R goes back to the review")
             self.hide()
 
     def _leave_out(self) -> None:
@@ -152,39 +156,39 @@ class ReviewDialog(QDialog):
     def _accept(self) -> None:
         """The batch's own masks are accepted, since those are what the user has judged."""
         session, history = self.session, self.session.history
-        chosen = [each for each in self.table.chosen if self.status_of(each) != ACCEPTED]
-        if changed := next(filter(self._has_changed, chosen), None):
-            self.state.setText(f"{changed.label} has changed since this batch. Rerun, or accept it in the window.")
-            return
-        masks = [(self._entry_for(each), each.mask) for each in chosen if each.mask]
+        chosen = [each for each in self.table.chosen if each.mask and self.table.rows.statuses.get(each) != ACCEPTED]
+        then, entries = by_place(self.run.state.project or Project()) if self.run else {}, self._entries_for(chosen)
+        for image, entry in zip(chosen, entries, strict=True):
+            if has_changed(then.get(place_of(image)), entry):
+                self._tell(f"{image.label} has changed since this batch. Rerun, or accept it in the window.")
+                return
+        masks = [(entry, each.mask) for entry, each in zip(entries, chosen, strict=True) if each.mask]
+        if not self.table.chosen[1:]:
+            self.table.selectRow(self.table.currentIndex().row() + 1)
 
         def store(found: list[dict[int, Strokes]]) -> None:
             project, entries = session.project, []
             numbers = {number for planes in found for labels in planes.values() for number in labels.counts}
             if session.history is not history or not numbers <= project.names.keys():
-                self.state.setText("The classes have changed since this batch. Rerun it first.")
+                self._tell("The classes have changed since this batch. Rerun it first.")
                 return
             for (before, _), planes in zip(masks, found, strict=True):
                 entry = project.image(before.id) or before
                 for plane, labels in planes.items():
                     entry = with_accepted(entry, plane, labels)
-                self._accepted[entry.id] = entry.accepted
                 entries.append(entry)
             session.edit(project.with_images(entries), "accept")
 
         def fail(error: Exception) -> None:
-            self.state.setText(explain(error))
+            self._tell(explain(error))
 
-        session.tasks.run("Accepting", lambda _: read_results([path for _, path in masks]), store, fail)
+        if masks:
+            session.tasks.run("Accepting", lambda _: read_results([path for _, path in masks]), store, fail)
 
     def _open_report(self) -> None:
         if self.run and not QDesktopServices.openUrl(QUrl.fromLocalFile(path := self.run.order.folder / REPORT)):
             dialogs.tell(self, f"No program here offers to open {path}.")
 
 
-def _place(image: ImageResult) -> Place:
-    return image.source, image.options.get("dataset")
-
-
-def _by_place(project: Project) -> dict[Place, ImageEntry]:
-    return {(each.path, each.options.get("dataset")): each for each in project.images}
+def _ranked(standing: Standing) -> tuple[Standing, Array]:
+    return standing, ranks_of(list(standing.statuses.values()))

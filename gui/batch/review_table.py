@@ -1,28 +1,28 @@
 """The table of a batch's images. Only the overlays in sight are read, one at a time and never during a drag."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QIcon, QImage, QPixmap
 
+from treebrush.algorithms.data.arrays import Array
 from treebrush.algorithms.data.plots import Table
-from treebrush.formats.name_patterns import natural_order
 from treebrush.formats.pictures.contact_sheet import OverlayThumbnail
+from treebrush.gui.batch.listing import DOUBT, FILE, OVERLAY, STATUS, Listing
 from treebrush.gui.session import Session
 from treebrush.gui.widgets.controls import plain_tip
 from treebrush.gui.widgets.plain_table import Index, PlainTable, Role, TableCells
 from treebrush.project.batches.receipts import read
-from treebrush.project.batches.review import ImageResult, Review
+from treebrush.project.batches.review import ImageResult
 
 PICTURE = QSize(120, 88)
 KEPT = 300
-MOST_CLASSES = 12
-OVERLAY, FILE, STATUS, DOUBT = range(4)
-WIDEST = 220
+WIDEST, MARGIN = 240, 28
+SHOWN_ROLES = frozenset((Role.DisplayRole, Role.DecorationRole, Role.ToolTipRole))
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,58 +35,50 @@ class _Pictured:
 class ReviewCells(TableCells):
     """Its rows are the images in the order shown, and each cell is worked out when it comes into sight."""
 
-    def __init__(self, status: Callable[[ImageResult], str], overlay: Callable[[ImageResult], object]) -> None:
+    def __init__(self, overlay: Callable[[ImageResult], object]) -> None:
         super().__init__()
-        self._status, self._overlay = status, overlay
-        self.images: list[ImageResult] = []
-        self._figures: list[tuple[int, int]] = []  # the class and the measure of each column of numbers
+        self._overlay = overlay
+        self.listing: Listing | None = None
+        self.order = np.arange(0)  # each row's place in the review
+        self.statuses: Mapping[ImageResult, str] = {}  # which may be newer than the batch
+        self.status_ranks: Array | None = None
 
-    def show_review(self, review: Review) -> None:
-        names = dict(list(review.legend.names.items())[:MOST_CLASSES])
-        self._figures = [(number, measure) for number in names for measure in range(2)]
-        titles = [f"{names[number]}\n{('share', 'objects')[measure]}" for number, measure in self._figures]
-        self.images = list(review.images)
-        self.show(Table("", ["Overlay", "File", "Status", "Doubt", *titles, "Flags"], [()] * len(self.images)))
+    def show_listing(self, listing: Listing) -> None:
+        self.listing, self.order = listing, np.arange(len(listing.review.images))
+        self.statuses, self.status_ranks = {}, None
+        self.show(Table("", listing.header, [()] * len(self.order)))
+
+    def image(self, row: int) -> ImageResult:
+        assert self.listing
+        return self.listing.review.images[self.order[row]]
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> object:
-        image, column = self.images[index.row()], index.column()
-        if role == Role.DecorationRole and column == OVERLAY:
-            return self._overlay(image)
+        if role not in SHOWN_ROLES or not self.listing:
+            return None
+        image, column = self.image(index.row()), index.column()
         if role == Role.ToolTipRole:
             return plain_tip(" ".join((f"{image.source}.", *image.flags)))
-        if role != Role.DisplayRole or column == OVERLAY:
+        if (role == Role.DecorationRole) != (column == OVERLAY):
             return None
-        value = self._value(image, column)
-        if isinstance(value, str):
-            return value
-        is_count = column > DOUBT and self._figures[column - DOUBT - 1][1]
-        return "" if math.isnan(value) else f"{value:,.1f}".removesuffix(".0") if is_count else f"{value:.1%}"
+        if column == STATUS:
+            return self.statuses.get(image, image.state) + "\nflagged" * bool(image.flags and image.mask)
+        return self._overlay(image) if column == OVERLAY else self.listing.text(image, column)
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
-        def key(image: ImageResult) -> tuple[object, ...]:
-            if column in (OVERLAY, DOUBT):
-                return image.urgency
-            value = self._value(image, column)
-            return natural_order(value) if isinstance(value, str) else (-1 if math.isnan(value) else value,)
-
-        self.beginResetModel()
-        self.images.sort(key=key, reverse=order == Qt.SortOrder.DescendingOrder)
-        self.endResetModel()
-
-    def _value(self, image: ImageResult, column: int) -> str | float:
-        if column == STATUS:
-            return self._status(image) + "\nflagged" * bool(image.flags and image.mask)
-        if column <= DOUBT:
-            return image.label if column == FILE else image.doubt
-        figures = self._figures[column - DOUBT - 1 :]
-        return image.mean(*figures[0]) if figures else " ".join(image.flags)
+        if self.listing:
+            ranks = self.listing.ranks[min(column, len(self.listing.ranks) - 1)]
+            ranks = self.status_ranks if column == STATUS and self.status_ranks is not None else ranks
+            ranks = ranks[self.order] * (-1 if order == Qt.SortOrder.DescendingOrder else 1)
+            self.beginResetModel()
+            self.order = self.order[np.argsort(ranks, kind="stable")]
+            self.endResetModel()
 
 
 class ReviewTable(PlainTable):
     overlay_read = Signal()
 
-    def __init__(self, session: Session, status: Callable[[ImageResult], str]) -> None:
-        self.rows = ReviewCells(status, self._small_overlay)
+    def __init__(self, session: Session) -> None:
+        self.rows = ReviewCells(self._small_overlay)
         super().__init__("Images", "Each image's result. Click a heading to sort by it", self.rows)
         self.session = session
         self.overlays: dict[ImageResult, tuple[QPixmap, QIcon]] = {}  # whole and small
@@ -96,28 +88,33 @@ class ReviewTable(PlainTable):
         self.setVerticalScrollMode(self.ScrollMode.ScrollPerPixel)
         self.horizontalHeader().setSortIndicator(DOUBT, Qt.SortOrder.DescendingOrder)
         self.setSortingEnabled(True)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)  # the names of a series differ at their ends
         session.drag_ended.connect(self.viewport().update)
 
     @property
     def chosen(self) -> list[ImageResult]:
         spans = map((selection := self.selectionModel().selection()).at, range(selection.count()))
-        rows = {row for span in spans for row in range(span.top(), span.bottom() + 1)}
-        return [self.rows.images[row] for row in sorted(rows)]
+        rows = sorted({row for span in spans for row in range(span.top(), span.bottom() + 1)})
+        return list(map(self.rows.image, rows))
 
-    def show_review(self, review: Review) -> None:
+    def show_listing(self, listing: Listing) -> None:
         """The order and the chosen image stay, as after a rerun."""
         before, header = [image.label for image in self.chosen[:1]], self.horizontalHeader()
         self._executor.cancel()
         self.overlays.clear()
-        self.rows.show_review(review)
-        self.rows.sort(min(header.sortIndicatorSection(), self.rows.columnCount() - 1), header.sortIndicatorOrder())
+        self.rows.show_listing(listing)
+        self.rows.sort(header.sortIndicatorSection(), header.sortIndicatorOrder())
+        width = self.fontMetrics().horizontalAdvance
+        for column, title in enumerate(listing.header[:-1]):
+            longest = {FILE: listing.longest_label, STATUS: "automatic"}.get(column, "100.0%")
+            self.setColumnWidth(column, min(WIDEST, max(map(width, (longest, *title.split("\n")))) + MARGIN))
         self.setColumnWidth(OVERLAY, PICTURE.width() + 10)
-        for column in range(FILE, self.rows.columnCount() - 1):
-            self.setColumnWidth(
-                column, min(WIDEST, max(self.sizeHintForColumn(column), header.sectionSizeHint(column)))
-            )
-        self.setColumnWidth(STATUS, self.fontMetrics().horizontalAdvance("automatic") + 24)
-        self.selectRow(next((row for row, image in enumerate(self.rows.images) if image.label in before), 0))
+        self.choose(before[0] if before else "")
+
+    def choose(self, label: str) -> None:
+        """Select the image with this label, or else the first."""
+        places = self.rows.listing.places if self.rows.listing else {}
+        self.selectRow(int(np.argmax(self.rows.order == places.get(label, -1))))
 
     def _small_overlay(self, image: ImageResult) -> QIcon | None:
         if image in self.overlays:

@@ -1,12 +1,12 @@
 """One batch as a job of the window: how far it is, how long is left, and what became of each file."""
 
-import csv
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,15 +21,16 @@ from treebrush.gui.words import shortened
 from treebrush.project.batches.file_names import SHEET_STEM
 from treebrush.project.images.grouping import scenes_of
 from treebrush.project.images.names import listed
-from treebrush.project.images.sources import as_in_project, entries_for, left_out_of
+from treebrush.project.images.sources import as_in_project, entries_for, left_out_of, with_sub_folders
 from treebrush.project.project import ImageEntry, Project
 from treebrush.project.storing.links import Fingerprint
 from treebrush.project.storing.reopening import ImageChanged
 from treebrush.project.study import NO_STUDY
 
 if TYPE_CHECKING:
+    from treebrush.gui.batch.listing import Listing
     from treebrush.project.batches.batch import Outcome
-    from treebrush.project.batches.review import Review
+    from treebrush.project.batches.grouping import Groups
 
 SECONDS_BEFORE_ESTIMATE = 2
 TELL_SECONDS = 0.1
@@ -59,7 +60,7 @@ class BatchState:
     remarks: tuple[str, ...] = ()
     sheet: Path | None = None  # the contact sheet's first page
     summary: str = ""  # of the tables
-    review: "Review | None" = None
+    listing: "Listing | None" = None
     project: Project | None = None  # the open one, as the batch took it
 
 
@@ -82,6 +83,34 @@ class BatchRun:
     @property
     def running(self) -> bool:
         return self.job in self.session.tasks.running
+
+    @property
+    def description(self) -> str:
+        if self.error:
+            return self.error
+        state = self.state
+        so_far = f"{int(state.done):,} of {state.total:,}"
+        if self.running:
+            if self.job.cancelled.is_set():
+                return "Stopping…"
+            if not state.total:
+                return "Getting the model ready…"
+            if state.done == state.total:
+                return "Writing the tables and the contact sheet…"
+            return f"{so_far} done" + (
+                "" if state.seconds_left is None else f", about {time_text(state.seconds_left)} left"
+            )
+        if not state.complete:
+            return f"Cancelled after {so_far}. Resume keeps the finished masks." if state.total else "Cancelled."
+        counts = Counter(outcome.status for outcome in state.outcomes)
+        flagged = sum(bool(each.messages) for each in state.outcomes if each.status != "failed")
+        parts = {
+            "segmented": counts["done"],
+            "kept from before": counts["kept"],
+            "failed": counts["failed"],
+            "flagged": flagged,
+        }
+        return f"Finished: {', '.join(f'{count:,} {what}' for what, count in parts.items() if count)}."
 
     def _take(self, state: BatchState) -> None:
         self.state = state
@@ -110,6 +139,7 @@ def _run_batch(
     tell: Callable[[BatchState], None],
     job: Job,
 ) -> BatchState:
+    from treebrush.gui.batch.listing import Listing
     from treebrush.project.batches.applying import Options
     from treebrush.project.batches.batch import Batch
     from treebrush.project.batches.own_images import ProjectWork
@@ -120,9 +150,14 @@ def _run_batch(
     else:
         saved, work = pending.model(seen), ProjectWork(pending.tuned(), WorkbenchProxy(pending.worker))
     images = work.project.images if work else ()
-    chosen = _entries(order, images, saved.traits.channels) if order.inputs else pending.project.images
+    inputs = order.inputs if order.stack else with_sub_folders(order.inputs)
+    chosen = (
+        _entries(replace(order, inputs=inputs), images, saved.traits.channels)
+        if order.inputs
+        else pending.project.images
+    )
     entries = [_as_told(entry, datasets.get(entry.path), order) for entry in chosen]
-    name, left_out = str(order.model or "the open project"), () if order.stack else left_out_of(order.inputs, entries)
+    name, left_out = str(order.model or "the open project"), () if order.stack else left_out_of(inputs, entries)
     study = (work.project.study if work and order.model else NO_STUDY).overruled_by(pending.project.study)
     batch = Batch(saved, entries, order.folder, Options(**order.options), name, left_out, work=work, study=study)
     outcomes: list[Outcome] = []
@@ -148,11 +183,12 @@ def _run_batch(
     finally:
         tell(so_far())
     state = BatchState(total, done, None, tuple(batch.outcomes), True, tuple(batch.remarks))
-    if batch.review is None:
+    if batch.pooled is None:
         return state
-    taken = work.project if work and not order.model else pending.project
-    sheet, summary = order.folder / f"{SHEET_STEM}.png", _summary(order, batch.review.legend.names)
-    return replace(state, sheet=sheet, summary=summary, review=batch.review, project=taken)
+    import_module("treebrush.gui.batch.review")  # here, or opening it would stall the window
+    taken, listing = work.project if work and not order.model else pending.project, Listing.of(batch.pooled.review)
+    sheet = order.folder / f"{SHEET_STEM}.png"
+    return replace(state, sheet=sheet, summary=_summary(order, batch.pooled), listing=listing, project=taken)
 
 
 def _entries(order: BatchOrder, images: Sequence[ImageEntry], channels: int) -> Sequence[ImageEntry]:
@@ -177,26 +213,26 @@ def _as_told(entry: ImageEntry, dataset: str | None, order: BatchOrder) -> Image
     return replace(entry, options=options, pixel_size=size, frame_interval=interval)
 
 
-def _summary(order: BatchOrder, names: Mapping[int, str]) -> str:
-    """Each class's mean share, the unit, and which images got only one class, as the tables have them."""
-    folder = order.folder
-    with (folder / "summary.csv").open(encoding="utf-8-sig", newline="") as table:
-        rows = list(csv.DictReader(table))
-    with (folder / "classes.csv").open(encoding="utf-8-sig", newline="") as table:
-        areas = list(csv.DictReader(table))
-    if not (rows and areas):
+def _summary(order: BatchOrder, pooled: "Groups") -> str:
+    """Say each class's mean share, the unit, and which images got only one class."""
+    from treebrush.project.batches.review import SHARE
+
+    review, first = pooled.review, pooled.review.first
+    means = {name: pooled.means[number, SHARE].get(()) for number, name in review.legend.names.items()}
+    shares = [f"{shortened(name)} {found.mean:.1%}" for name, found in means.items() if found]
+    if not shares:
         return ""
-    shares = [f"{shortened(names.get(int(row['class']), ''))} {float(row['mean_fraction']):.1%}" for row in rows]
     told = ", ".join(shares[:CLASSES_TOLD] + ["…"] * (len(shares) > CLASSES_TOLD))
     way = "type the pixel size above" if order.model or order.inputs else "set the pixel size under Measure"
-    solid = "volume" in areas[0]
-    advice = f": for real units, {way}{', as x × y × z' * solid}" * (areas[0]["unit"] == PIXELS)
-    fraction = "volume_fraction" if solid else "area_fraction"
-    whole = (row for row in areas if float(row[fraction] or 0) == 1)
-    uniform = [row["file"] + f" (frame {row.get('frame')})" * bool(row.get("frame")) for row in whole]
+    advice = f": for real units, {way}{', as x × y × z' * first.solid}" * (first.unit == PIXELS)
+    uniform = [
+        image.label + f" (frame {at})" * (len(image.frames) > 1)
+        for image in review.images
+        for at, frame in enumerate(image.frames, 1)
+        if any(each[SHARE] == 1 for each in frame.classes.values())
+    ]
     doubt = f"\nImages that are all one class: {listed(uniform)}. If that is wrong, paint on one of them too."
-    title = "Mean shares by volume" if solid else "Mean shares"
-    return f"{title}: {told}. Sizes are in {areas[0]['unit']}{advice}.{doubt * bool(uniform)}"
+    return f"Mean shares{' by volume' * first.solid}: {told}. Sizes are in {first.unit}{advice}.{doubt * bool(uniform)}"
 
 
 def seconds_left(elapsed: float, worked: float, left: float) -> float | None:

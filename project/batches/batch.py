@@ -29,6 +29,8 @@ from treebrush.project.batches.collecting import ResultCollector, has_correction
 from treebrush.project.batches.describing import Layout
 from treebrush.project.batches.file_names import POSTERIORS_ENDING, RECORD
 from treebrush.project.batches.gathering import gathered_names, names_needed, write_gathered
+from treebrush.project.batches.grouping import Groups
+from treebrush.project.batches.methods import Method
 from treebrush.project.batches.own_images import ProjectCollector, ProjectWork
 from treebrush.project.batches.receipts import Claim, Receipt, Receipts, state_of
 from treebrush.project.batches.record import FileRecord, without_folders, write_record
@@ -108,6 +110,7 @@ class Batch:
         self.outcomes: list[Outcome] = []  # once the run has ended; the other files of a multi-file image have none
         self.remarks: list[str] = []  # on the run as a whole, likewise
         self.review: Review | None = None  # likewise, unless every file failed
+        self.pooled: Groups | None = None  # likewise: the means over all the images
         self._layout = Layout.of([job.entry for job in self._jobs], self._study)
 
     def __len__(self) -> int:
@@ -213,6 +216,7 @@ class Batch:
             status=collector.status,
             doubt=collector.doubt,
             accuracies=collector.accuracies(),
+            adapted=tuple(sorted(collector.adapted)),
         )
         receipts.add(job.stem, receipt, folder)
         return Outcome(path, "done", receipts.folder_of(job.stem) / names[0], receipt.warnings)
@@ -256,7 +260,8 @@ class Batch:
         manifest, files = receipts.manifest, {}
         used = set(map(str, (real := self._folder.resolve(), *real.parents)))  # and so not left out
         layout = replace(self._layout, images=[self._layout.images[job.number] for job, _ in ended])
-        writer = StudyWriter(self._saved, self._options, self._legend, self._study.left_out, layout)
+        method = Method(self._saved, self._options, self._work.project if self._work else None)
+        writer = StudyWriter(method, self._legend, self._study.left_out, layout)
 
         def gathered() -> Iterator[Receipt]:
             for job, outcome in ended:
@@ -278,7 +283,7 @@ class Batch:
                     )
 
         groups = write_gathered(tables := manifest.new_folder(), gathered(), self._legend)
-        review = writer.write(tables, groups.values())
+        pooled = writer.write(tables, groups.values())
         for name, reports in groups.items():
             files |= {
                 each.file: replace(files[each.file], unit=reports[0].unit, tables=name or ".") for each in reports
@@ -292,7 +297,7 @@ class Batch:
         write_record(record / RECORD, self._saved, self._name, self._options, list(files.values()), rest)
         earlier = receipts.publish(Draft.of(tables), Draft.of(record), gathered_names(self._folder))
         self.remarks = [*remarks_on(self._saved, groups, left_out, strays, earlier), *writer.remarks]
-        self.review = review
+        self.review, self.pooled = pooled.review, pooled
 
 
 def _jobs_for(entries: Sequence[ImageEntry], saved: SavedModel) -> list[_Job]:

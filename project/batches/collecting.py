@@ -21,6 +21,7 @@ from treebrush.formats.legend import Legend
 from treebrush.formats.pictures.contact_sheet import SIDE, OverlayThumbnail, thumbnail
 from treebrush.formats.tables.reports import MeasuredMask, Report, measure_mask, spacing_of
 from treebrush.project.batches.applying import Application
+from treebrush.project.batches.doubt import Doubt
 from treebrush.project.batches.review import AUTOMATIC
 from treebrush.project.images.names import listed
 from treebrush.project.images.thinning import paste_thinned
@@ -36,10 +37,11 @@ AXIS_WORDS = {"T": "frame", "Z": "slice"}
 
 class ResultCollector:
     def __init__(self, application: Application, image: Image, label: str, legend: Legend) -> None:
-        self._legend, self._doubt, self._judged = legend, 0.0, 0
+        self._legend, self._doubt = legend, Doubt(application.saved)
         self._application, self._image, self._label = application, image, label
         self._pixels, self._seen = image.planes * math.prod(image.shape), 0
         self._differences: set[str] = set()
+        self.adapted: set[str] = set()  # how it differs from the training images, as far as that was corrected
         self._strange, self._blank = np.zeros(image.planes), np.ones(image.planes, bool)  # for each plane
         dtype = np.min_scalar_type(max(legend.names))
         self._mask = np.zeros((image.planes, *image.shape), dtype) if self._pixels <= WHOLE_PIXELS else None
@@ -60,7 +62,7 @@ class ResultCollector:
 
     @property
     def doubt(self) -> float | None:
-        return self._doubt / self._judged if self._judged else None
+        return 1.0 if self._blank.any() else self._doubt.value
 
     @property
     def _ignores_work(self) -> bool:
@@ -92,8 +94,8 @@ class ResultCollector:
         self._differences.update(piece.differences if piece.strangeness >= STRANGE_SHARE else ())
         self._strange[piece.plane] += piece.strangeness * piece.region.size / math.prod(self._image.shape)
         self._blank[piece.plane] &= piece.blank
-        self._doubt += piece.doubt * piece.region.size
-        self._judged += piece.region.size
+        self._doubt.add(piece)
+        self.adapted.update(piece.differences)
 
     def _add(self, region: Region, plane: int, mask: Labels) -> None:
         if self._mask is None:

@@ -3,25 +3,21 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 from pathlib import Path
 
 from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.images.suffixes import stem_of
 from treebrush.formats.name_guessing import guess_pattern
 from treebrush.formats.name_patterns import AXES, NO_PATTERN, NamePattern
-from treebrush.project.images.names import folded
+from treebrush.project.batches.series import TIME, WITHIN_SPECIMEN, series_of
+from treebrush.project.images.names import folded, shared_folder
 from treebrush.project.project import ImageEntry
 from treebrush.project.study import StudyDesign
 
-TIME = "time"
+FILE, SCENE = "file", "scene"  # as the specimen, FILE makes every image one
 FOLDER_FIELDS = ("folder", "folder2", "folder3")  # from the innermost
 SPECIMEN_FIELDS = ("specimen", "sample", "well")
-# Images that differ only in these are parts of one specimen.
-WITHIN_SPECIMEN = (*AXES, *AXES.values(), TIME, "position", "field", "site")
 SYNONYMS = {"t": TIME, "frame": TIME, "z": "slice", "c": "channel"}
-# The same, in names too unlike each other to share a pattern.
-PART_NUMBER = re.compile(r"(?i)(?<![a-z])(field|fld|fov|position|pos|site|tile|frame)[-_ ]?[0-9]+")
 WELL = re.compile(r"([a-p])0*([0-9]+)")
 
 
@@ -29,6 +25,7 @@ WELL = re.compile(r"([a-p])0*([0-9]+)")
 class Description:
     fields: Mapping[str, str]
     series: tuple[str, ...]  # the same for the frames of one film and the fields of one specimen, as far as names say
+    name: str = ""  # tells it from every other image
 
 
 @dataclass(frozen=True)
@@ -56,7 +53,7 @@ class Layout:
     def check(self) -> None:
         """Refuse a field that no image has. The time may still come from a film's frames."""
         known = field_names(self.images)
-        if unknown := [name for name in (*self.by, self.specimen) if name not in (*known, TIME, "")]:
+        if unknown := [name for name in (*self.by, self.specimen) if name not in (*known, TIME, FILE, "")]:
             have = f"They have {', '.join(known)}." if known else "Their names and folders tell nothing."
             raise InputError(f"The images have no {unknown[0]}. {have} Give a pattern of names, or a table of groups.")
 
@@ -67,9 +64,10 @@ class Layout:
 
     def specimen_of(self, image: Description) -> tuple[str, ...]:
         """Return what tells the image's specimen from all others. Samples of two conditions may share a name."""
-        own = image.fields.get(self.specimen)
+        own = image.name if self.specimen == FILE else image.fields.get(self.specimen)
+        series = image.series if not own or self.specimen in WITHIN_SPECIMEN else ()  # every file has a position 1
         outer = (image.fields.get(name, "") for name in ("condition", *self.by) if name not in WITHIN_SPECIMEN)
-        return *outer, *((own,) if own else image.series)
+        return *outer, *series, own or ""
 
 
 def field_names(images: Sequence[Description]) -> list[str]:
@@ -85,42 +83,44 @@ def path_patterns(text: str) -> list[NamePattern | None]:
 def _described(entries: Sequence[ImageEntry], study: StudyDesign) -> list[Description]:
     """The table overrules the pattern, which overrules the folders."""
     paths = [entry.named_path for entry in entries]
-    patterns = path_patterns(study.pattern) or [guess_pattern([path.name for path in paths])]
+    given, guessed = path_patterns(study.pattern), guess_pattern([path.name for path in paths])
+    says_parts = given and given[0] and {field.role for field in given[0].fields} & set(WITHIN_SPECIMEN)
+    series = series_of(paths, given if says_parts else [guessed, *given[1:]])
     # The folders that hold all the images tell none apart, and would give away where they lie.
-    levels = zip(*(path.parent.parts for path in paths), strict=False)
-    shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+    shared = len(shared_folder(paths).parts)
     header, *rows = study.table or [()]
-    table = {_plain(row[0]): dict(zip(header[1:], row[1:], strict=False)) for row in rows}
+    cells = [{name: cell for name, cell in zip(header[1:], row[1:], strict=False) if cell} for row in rows]
+    table = {(_plain(row[0]), _plain(own.get(SCENE, ""))): own for row, own in zip(rows, cells, strict=True)}
     described = []
-    for entry, path in zip(entries, paths, strict=True):
-        named = _by_names(entry, path, patterns)
-        fields = dict(zip(FOLDER_FIELDS, path.parent.parts[shared:][::-1], strict=False)) | {**named.fields}
-        tails = ["/".join(path.parts[at:]) for at in range(len(path.parts))]
-        keys = [fields.get(name, "") for name in header[:1]] + [entry.name] * ("dataset" in entry.options)
-        keys += [*tails, entry.path.name, path.stem, stem_of(path)]
-        fields |= next((table[key] for key in map(_plain, keys) if key and key in table), {})
-        described.append(Description({name: value for name, value in fields.items() if value}, named.series))
+    for entry, path, own in zip(entries, paths, series, strict=True):
+        named, scene = _by_names(entry, path, given or [guessed]), entry.options.get("dataset", "")
+        fields = dict(zip(FOLDER_FIELDS, path.parent.parts[shared:][::-1], strict=False)) | named
+        names = [
+            *("/".join(path.parts[at:]) for at in range(len(path.parts))),
+            entry.path.name,
+            path.stem,
+            stem_of(path),
+        ]
+        keys = [fields.get(name, "") for name in header[:1]] + [f"{name} ({scene})" for name in names if scene] + names
+        sought = ((_plain(key), _plain(part)) for part in dict.fromkeys((scene, "")) for key in keys if key)
+        fields |= next((table[key] for key in sought if key in table), {}) if table else {}
+        # What the user has given a name of its own tells specimens apart, though it looks like a counter.
+        told = (value for name, value in named.items() if given and name not in WITHIN_SPECIMEN)
+        known = {name: value for name, value in fields.items() if value}
+        described.append(Description(known, (*own, *told), f"{path} {scene}"))
     return described
 
 
-def _by_names(entry: ImageEntry, path: Path, patterns: Sequence[NamePattern | None]) -> Description:
+def _by_names(entry: ImageEntry, path: Path, patterns: Sequence[NamePattern | None]) -> dict[str, str]:
     """An image of several files has the fields that its reading names, and a pattern may be written for its files."""
-    fields = {"scene": entry.options.get("dataset", "")}
+    fields = {SCENE: entry.options.get("dataset", "")}
     if (reading := entry.options.get("pattern", NO_PATTERN)) != NO_PATTERN:
         read = NamePattern.parse(reading).values(entry.path.name)
         fields |= {role: value for role, value in read.items() if role not in AXES}
     names = [path.name if patterns[0] and patterns[0].parts(path.name) else entry.path.name, *path.parent.parts[::-1]]
-    series = [PART_NUMBER.sub("", path.name), *names[1:]]
-    for at, (pattern, name) in enumerate(zip(patterns, names, strict=False)):
-        if pattern and (texts := pattern.parts(name)):
-            fields |= {SYNONYMS.get(role, role): value for role, value in pattern.values(name).items()}
-            roles = [field.role for field in pattern.fields]
-            if "position2" in roles:  # of two numbers that look like positions, the first is more likely a specimen
-                roles = [{"position": "number", "position2": "position"}.get(role, role) for role in roles]
-            if set(roles) & set(WITHIN_SPECIMEN):
-                kept = (text for role, text in zip(roles, texts, strict=True) if role not in WITHIN_SPECIMEN)
-                series[at] = " ".join(kept)
-    return Description(fields, tuple(series[::-1]))
+    for pattern, name in zip(patterns, names, strict=False):
+        fields |= {SYNONYMS.get(role, role): value for role, value in pattern.values(name).items()} if pattern else {}
+    return fields
 
 
 def _plain(key: str) -> str:

@@ -89,7 +89,7 @@ class ProjectCollector(ResultCollector):
         entry = self._entry
         if entry.accepted and not self._unaccepted:
             return ACCEPTED
-        return CORRECTED if entry.labels or entry.touch_ups else AUTOMATIC
+        return CORRECTED if entry.labels or entry.touch_ups or entry.objects or entry.edits else AUTOMATIC
 
     def watch(self, pieces: Iterable[Piece]) -> Iterator[Piece]:
         """Yield the window's result. The model's own `pieces` serve only to flag the planes that nobody painted."""

@@ -64,6 +64,7 @@ class Receipt(Claim):
     status: str = "automatic"  # or how the user had a hand in it
     doubt: float | None = None
     accuracies: tuple[Accuracy, ...] = ()
+    adapted: tuple[str, ...] = ()  # the differences from the training images that were corrected
 
 
 class Receipts:

@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from pathlib import Path
 
 from treebrush.algorithms.data.errors import InputError
@@ -23,6 +24,16 @@ def listed(names: Sequence[str]) -> str:
     """The first few, and how many more there are."""
     rest = len(names) - FEW
     return ", ".join(names[:FEW]) + f" and {rest:,} more" * (rest > 0)
+
+
+def counted_images(count: int) -> str:
+    return "one image" if count == 1 else f"{count:,} images"
+
+
+def shared_folder(paths: Iterable[Path]) -> Path:
+    """Return the innermost folder that holds all of these. It has no parts if they lie on different drives."""
+    levels = zip(*{path.parts[:-1] for path in paths}, strict=False)
+    return Path(*(names[0] for names in takewhile(lambda names: len(set(names)) == 1, levels)))
 
 
 def distinct_names(paths: Sequence[Path]) -> list[str]:

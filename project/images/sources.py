@@ -91,7 +91,11 @@ def inputs_at(path: Path) -> list[Path]:
 
 
 def inputs_below(path: Path) -> list[Path]:
-    """As `inputs_at`, but a folder that has no images of its own, such as a study's, stands for its sub-folders'."""
+    return [file for each in with_sub_folders([path]) for file in inputs_at(each)]
+
+
+def with_sub_folders(paths: Sequence[Path]) -> list[Path]:
+    """A folder that has no images of its own, such as a study's, stands for its sub-folders that have some."""
 
     def holders(folder: Path) -> list[Path]:
         if list_images(folder):
@@ -99,8 +103,7 @@ def inputs_below(path: Path) -> list[Path]:
         inner = (each for each in left_out_of([folder]) if is_folder(each) and not each.is_symlink())
         return [found for each in sorted(inner, key=lambda each: natural_order(each.name)) for found in holders(each)]
 
-    folders = holders(path) if is_folder(path) else []
-    return [file for each in folders or [path] for file in inputs_at(each)]
+    return [each for path in paths for each in (is_folder(path) and holders(path)) or [path]]
 
 
 def left_out_of(paths: Sequence[Path], entries: Sequence[ImageEntry] = ()) -> list[Path]:

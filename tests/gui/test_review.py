@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from treebrush.gui.batch.dialog import BatchDialog
+from treebrush.gui.batch.form import unused_folder
 from treebrush.gui.panels.accuracy import AccuracyDialog
 
 
@@ -30,7 +31,7 @@ def test_a_batch_is_reviewed_corrected_grouped_and_rerun(user):
 
     def press(name, label=None):
         if label:
-            table.selectRow([each.label for each in table.rows.images].index(label))
+            table.choose(label)
         review.buttons[name].click()
         user.wait()
 
@@ -38,8 +39,8 @@ def test_a_batch_is_reviewed_corrected_grouped_and_rerun(user):
     assert table.chosen[0].label == "wet_3.png" and "Blank" in review.flags.text()
     press("Leave out")
     table.sortByColumn(4, Qt.SortOrder.AscendingOrder)
-    assert [each.label for each in table.rows.images][:3] == ["wet_3.png", "wet_2.png", "wet_1.png"]
-    assert "Rerun" in review.state.text()
+    assert [table.rows.image(row).label for row in range(3)] == ["wet_3.png", "wet_2.png", "wet_1.png"]
+    assert "keeps all the masks" in review.state.text()
     review.tabs.setCurrentIndex(1)
     for pattern in ("{condition}_{sample}.png", "{condition"):
         review.groups.pattern.setText(pattern)
@@ -56,6 +57,7 @@ def test_a_batch_is_reviewed_corrected_grouped_and_rerun(user):
     seen = np.asarray(PIL.Image.open(out / "dry_2.png"))
     press("Accept", "dry_2.png")
     assert np.array_equal(user.session.project.images[1].accepted[0].read(), seen)
+    assert "4 images again, and keeps the accepted mask of one image" in review.state.text()
     press("Open", "wet_1.png")
     assert user.session.entry.path.name == "wet_1.png" and review.isHidden()
     user.window.activateWindow()
@@ -68,6 +70,34 @@ def test_a_batch_is_reviewed_corrected_grouped_and_rerun(user):
     found = {row["file"][:5]: row["status"] for row in rows(out / "images.csv")}
     assert [found[name] for name in sorted(found)] == ["automatic", "accepted", "corrected", "automatic", "left out"]
     assert np.asarray(PIL.Image.open(out / "wet_1.png"))[21, 10] == 2
+    assert np.array_equal(np.asarray(PIL.Image.open(out / "dry_2.png")), seen) and "Up to date" in review.state.text()
+
+    press("Open", "dry_1.png")
+    user.choose("Review the batch")
+    assert "Up to date" in review.state.text()
+    press("Open", "dry_1.png")
+    user.window.activateWindow()
+    user.drag((20, 10), (22, 10))
+    user.choose("Review the batch")
+    assert "Rerun segments one image" in review.state.text()
+    press("Rerun")
+    assert [each.name for each in dialog.run.state.outcomes if each.status == "done"] == ["dry_1.png"]
+
+
+def test_a_studys_folder_stands_for_its_sub_folders_and_gets_the_results(user):
+    user.open_painted()
+    for name in ("dry", "wet"):
+        (folder := user.folder / "study" / name).mkdir(parents=True)
+        PIL.Image.fromarray(two_halves()[0]).save(folder / "a.png")
+    user.choose("Batch")
+    dialog = user.window.findChild(BatchDialog)
+    user.answers.append(folder.parent)
+    for button in (dialog.form.buttons["Folder"], dialog.buttons["Start"], dialog.buttons["Start"]):
+        button.click()
+        user.wait()
+    out = folder.parent / "treebrush-results"
+    assert sorted(row["file"] for row in rows(out / "images.csv")) == ["dry/a.png", "wet/a.png"]
+    assert unused_folder(list(folder.parent.glob("[dw]*/a.png"))) == out.with_name("treebrush-results-2")
 
 
 def test_points_are_classified_by_key_with_the_mask_hidden_and_never_train(user):

@@ -12,13 +12,14 @@ from sample_projects import box
 from scipy import stats
 from specimens import blobs, entry_for, loaded, photographed, project_of, saved, scribbled
 
-from treebrush.algorithms import CleanUp, InputError, draw_points
+from treebrush.algorithms import CleanUp, InputError, Settings, draw_points
 from treebrush.algorithms.data.strokes import Strokes
 from treebrush.formats import read_groups
 from treebrush.main import main
 from treebrush.project import StudyDesign, apply_model, read_model, save_project, write_model
-from treebrush.project.batches import grouping
+from treebrush.project.batches import group_tables
 from treebrush.project.batches.describing import Layout
+from treebrush.project.batches.methods import MEANINGS
 from treebrush.project.project import ImageEntry, PaintClass
 from treebrush.project.results.analysis import Analyser
 from treebrush.project.results.masking import Masks
@@ -57,7 +58,7 @@ def test_a_projects_batch_gives_what_the_window_shows_and_redoes_only_what_chang
     assert overall.keys() == {"points", "pixels"} and float(overall["points"]["users_accuracy"]) > 0.9
     page = (out / "report.html").read_text("utf-8")
     assert "<script" not in page and "&lt;script&gt;" in page and "Olofsson, P." in page and "DINOv2" not in page
-    assert len(re.findall('src="data:image/jpeg', page)) == 4 and not re.findall('(?:src|href)="(?!data:)', page)
+    assert len(re.findall('src="data:image/jpeg', page)) == 4 and not re.findall('(?:src|href)="(?!data:|#)', page)
     assert read_model(out / "model-used.tbmodel").digest in page and tmp_path.name not in page
 
     project = project.with_images([replace(entries[1], touch_ups={0: square(3, 5, 5, 3)})])
@@ -70,7 +71,7 @@ def test_a_projects_batch_gives_what_the_window_shows_and_redoes_only_what_chang
 
 def test_groups_are_compared_by_their_specimens_means(model, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(grouping, "dot_plot", lambda *_: b"-")
+    monkeypatch.setattr(group_tables, "dot_plot", lambda *_: b"-")
     places = [(c, sample, field) for c in ("dry", "wet") for sample in (1, 2, 3) for field in range(1 + sample % 3)]
     for seed, (condition, sample, field) in enumerate(places):
         saved(Path(condition, f"m{sample}_f{field}.png"), photographed(blobs((48, 64), seed)))
@@ -90,6 +91,8 @@ def test_groups_are_compared_by_their_specimens_means(model, tmp_path, monkeypat
     assert float(test["p"]) == pytest.approx(stats.ttest_ind(dry, wet, equal_var=False).pvalue)
     summary = rows(Path("out/summary.csv"))[0]
     assert (summary["specimens"], float(summary["mean_fraction"])) == ("6", pytest.approx(np.mean(dry + wet)))
+    page = Path("out/report.html").read_text("utf-8")
+    assert f">{100 * np.mean(dry + wet):.1f} ({100 * float(summary['ci95_low']):.1f}–" in page and "Welch, B." in page
 
     # The names alone say that f0 and f1 are fields of one specimen.
     assert main([*command, "--group-by", "folder"]) == 0
@@ -125,6 +128,57 @@ def test_sets_of_files_and_scenes_of_one_file_are_known_as_the_tables_call_them(
     fields = [each.fields for each in Layout.of([*sets, *scenes], StudyDesign(table=table)).images]
     assert [each["condition"] for each in fields] == list("1234")
     assert (fields[1]["mouse"], fields[3]["scene"]) == ("b", "right")
+
+
+@pytest.mark.parametrize("pattern", ["", "{condition}/*.png"])
+@pytest.mark.parametrize(
+    ("names", "specimens"),
+    [
+        ("t000 t001 t002", 1),
+        ("001 002 003", 1),
+        ("frame_9 frame_10 frame_11", 1),
+        ("a_0 a_1 a_2 b_0 b_1", 2),
+        ("GFP2_0007_x10 GFP2_0008_x10", 1),
+        ("bar1_t5 bar1_t10 bar2_t5 bar2_t10", 2),
+        ("wt_001_pos1 wt_001_pos2 wt_002_pos1 wt_002_pos2", 2),
+        (" ".join(f"film{at}" for at in range(1, 40)), 1),
+        ("bar_1 bar_2 bar_3", 3),
+        ("bar01 bar02 bar03", 3),
+        ("sample_001 sample_002", 2),
+        ("steel_600 steel_700", 2),
+    ],
+)
+def test_numbered_frames_are_one_specimen_unless_the_user_says_otherwise(names, specimens, pattern):
+    entries = [ImageEntry(Path("/x", folder, f"{name}.png")) for folder in ("dry", "wet") for name in names.split()]
+    for field, count in (("", 2 * specimens), ("file", len(entries))):
+        layout = Layout.of(entries, StudyDesign(pattern=pattern, specimen=field))
+        assert len(set(map(layout.specimen_of, layout.images))) == count
+
+
+def test_a_table_tells_one_files_scenes_apart_and_other_files_scenes_are_other_specimens(tmp_path):
+    (file := tmp_path / "groups.csv").write_text("Scene,File,Condition\nleft,a.lif,dry\nright,a.lif,wet\n,b.lif,dry")
+    scenes = [ImageEntry(Path(f"/x/{stem}.lif"), {"dataset": name}) for stem in "ab" for name in ("left", "right")]
+    layout = Layout.of(scenes, StudyDesign(table=read_groups(file), specimen="scene"))
+    assert [each.fields["condition"] for each in layout.images] == ["dry", "wet", "dry", "dry"]
+    assert len(set(map(layout.specimen_of, layout.images))) == 4
+
+
+def test_a_result_that_has_lost_a_class_comes_first_by_the_shares_that_the_model_keeps(model, tmp_path):
+    write_model(file := tmp_path / "m.tbmodel", model)
+    assert read_model(file).shares == model.shares
+    assert model.shares[0][0] == pytest.approx(np.mean(blobs(SHAPE, 0) == 1), abs=0.05)
+    paths = saved(tmp_path / "a.png", PIXELS), saved(tmp_path / "b.png", photographed(np.ones_like(TRUTH)))
+    apply_model(file, paths, tmp_path / "out")
+    assert [row["file"] for row in rows(tmp_path / "out/images.csv")] == ["b.png", "a.png"]
+
+
+def test_the_methods_give_every_setting_and_the_checksum_of_the_model_beside_them(tmp_path):
+    assert {*MEANINGS, "blend", "deep_share"} == Settings().to_dict().keys()
+    old = read_model(Path(__file__).parents[1] / "storing/fixtures/version-1.tbmodel")
+    pixels = np.dstack([PIXELS] * old.traits.channels).squeeze()
+    apply_model(replace(old, settings=Settings(smoothing=3.25)), [saved(tmp_path / "a.png", pixels)], tmp_path / "out")
+    page = (tmp_path / "out/report.html").read_text("utf-8")
+    assert "<td>smoothing</td><td>3.25</td>" in page and read_model(tmp_path / "out/model-used.tbmodel").digest in page
 
 
 def test_every_image_may_be_left_out(model, tmp_path):
