@@ -1,8 +1,9 @@
 """Times the review of a large batch, and painting beside a wholly accepted image, in the real window.
 
-python benchmarks/review.py [--images 1000] [--side 4000]
+python benchmarks/review.py [--images 1000] [--times 10] [--side 4000]
 
-The times of single steps are the GUI thread's CPU time, with the repaint.
+The times of single steps are the GUI thread's CPU time, with the repaint. The batch's results are then repeated
+`times` over, which tries a larger review without the wait.
 """
 
 import argparse
@@ -19,6 +20,7 @@ from PySide6.QtWidgets import QApplication
 
 from treebrush.algorithms.data.strokes import Strokes
 from treebrush.gui.batch.dialog import BatchDialog
+from treebrush.gui.batch.listing import Listing
 from treebrush.gui.plugins import PLUGINS
 from treebrush.gui.window import Window
 from treebrush.project.editing.painting import line, paint
@@ -60,7 +62,7 @@ def begin(window, entries):
     settle(window)
 
 
-def reviewing(window, folder, count):
+def reviewing(window, folder, count, times):
     random, entries = np.random.default_rng(0), [ImageEntry(SAMPLES[2].image, strokes={0: Strokes.from_array(STROKES)})]
     for at in range(count - 1):
         (y, x), path = random.integers(0, 384, 2), folder / f"{'abcd'[at % 4]}_{at // 20}_{at}.png"
@@ -72,18 +74,32 @@ def reviewing(window, folder, count):
     dialog.form.folder.setText(str(folder / "results"))
     dialog.form.changed.emit()
     whole(window, f"a batch of {count} images of 128 pixels", dialog.buttons["Start"].click)
+    use(window, dialog)
+    review = dialog.reviewer
+    review.tabs.setCurrentIndex(1)
+    review.groups.pattern.setText("{condition}_{sample}_*.png")
+    whole(window, "grouping", review.groups.pattern.editingFinished.emit)
+    whole(window, "a rerun after that, with its report", review.buttons["Rerun"].click)
+    print(f"the report has {(folder / 'results/report.html').stat().st_size / 1e6:.1f} MB")
+    review.tabs.setCurrentIndex(0)
+    review.hide()
+    found = dialog.run.state.listing.review
+    images = tuple(replace(e, label=f"{at}/{e.label}", key=f"{at}{e.key}") for at in range(times) for e in found.images)
+    dialog.run.state, review.run = replace(dialog.run.state, listing=Listing.of(replace(found, images=images))), None
+    print(f"with {len(images):,} images")
+    use(window, dialog)
+    review.hide()
+
+
+def use(window, dialog):
     steps(window, "opening the review", lambda _: dialog.review(), 1)
     review = dialog.reviewer
     table, bar = review.table, review.table.verticalScrollBar()
     steps(window, "scrolling", lambda at: bar.setValue(bar.maximum() * at // 20))
     steps(window, "choosing an image", table.selectRow)
-    steps(window, "sorting", lambda at: table.sortByColumn(at % 10, Qt.SortOrder.AscendingOrder))
+    steps(window, "choosing all", lambda _: (table.clearSelection(), table.selectAll()), 3)
+    steps(window, "sorting", lambda at: table.sortByColumn(at % table.rows.columnCount(), Qt.SortOrder.AscendingOrder))
     steps(window, "leaving out", lambda at: (table.selectRow(at), review.buttons["Leave out"].click()))
-    review.tabs.setCurrentIndex(1)
-    review.groups.pattern.setText("{condition}_{sample}_*.png")
-    whole(window, "grouping", review.groups.pattern.editingFinished.emit)
-    whole(window, "a rerun after that", review.buttons["Rerun"].click)
-    review.hide()
 
 
 def accepting(window, folder, side):
@@ -117,6 +133,7 @@ def accepting(window, folder, side):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--images", type=int, default=1000)
+    parser.add_argument("--times", type=int, default=10)
     parser.add_argument("--side", type=int, default=4000)
     args = parser.parse_args()
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
@@ -131,7 +148,7 @@ def main():
         window.session.worker.start()
         try:
             if args.images:
-                reviewing(window, Path(folder), args.images)
+                reviewing(window, Path(folder), args.images, args.times)
             if args.side:
                 accepting(window, Path(folder), args.side)
         finally:

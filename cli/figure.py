@@ -17,7 +17,7 @@ from treebrush.cli.options import (
     pixel_size,
     reading_options,
 )
-from treebrush.formats.pictures.print_figure import COLUMN_WIDE, FigureStyle, write_print_figure
+from treebrush.formats.pictures.figure_style import COLUMN_WIDE, FigureStyle
 from treebrush.project.images.sources import open_source
 from treebrush.project.project import ImageEntry
 
@@ -38,6 +38,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from treebrush.formats.pictures.print_figure import write_print_figure
+
     style, size = FigureStyle(args.width, args.dpi, args.outlines), pixel_size(args)
     image = open_source(ImageEntry(args.image, reading_options(args)))
     mask = MaskReader([args.mask], args.values, None).read(args.mask)

@@ -6,7 +6,7 @@ from .images import read_image as read_image
 from .images import read_slices as read_slices
 from .legend import Legend as Legend
 from .masks import write_mask as write_mask
-from .pictures.print_figure import FigureStyle as FigureStyle
+from .pictures.figure_style import FigureStyle as FigureStyle
 from .pictures.print_figure import write_print_figure as write_print_figure
 from .strokes import read_strokes as read_strokes
 from .tables.group_file import read_groups as read_groups

@@ -14,8 +14,9 @@ from treebrush.formats.legend import Legend
 
 PAPER, INK = "white", "black"
 MOST_LEGEND_ENTRIES = 40
+PNG = {"compress_level": 2}  # more takes several times as long, and hardly shrinks a photograph
 JPEG = {"quality": 92, "subsampling": 0}
-SAVE_OPTIONS: dict[str, dict[str, int]] = {".png": {}, ".tif": {}, ".tiff": {}, ".jpg": JPEG, ".jpeg": JPEG}
+SAVE_OPTIONS: dict[str, dict[str, int]] = {".png": PNG, ".tif": {}, ".tiff": {}, ".jpg": JPEG, ".jpeg": JPEG}
 JPEG_LARGEST_SIDE = 65500
 
 

@@ -24,7 +24,7 @@ def write_histogram(
     if len(panels) > MOST_PANELS:
         panels = [("All classes", "grey", histogram.total)]
     rows = max(1, len(panels))
-    figure = Figure(figsize=(PRINT_INCHES, 0.7 + 1.4 * rows), dpi=200, layout="constrained")
+    figure = Figure(figsize=(PRINT_INCHES, 0.7 + 1.4 * rows), dpi=150, layout="constrained")
     plots = figure.subplots(rows, sharex=True, squeeze=False)[:, 0]
     plots[0].set_title("No objects", loc="left")
     for plot, (name, colour, counts) in zip(plots, panels, strict=False):

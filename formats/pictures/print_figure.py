@@ -1,6 +1,5 @@
 """A mask over its image as a figure for print: of a given width and resolution, with lettering of a given size."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +13,7 @@ from treebrush.formats.composite import default_looks, rendering
 from treebrush.formats.image import Image, PixelSize
 from treebrush.formats.legend import PIXELS, Legend
 from treebrush.formats.pictures.drawing import save_picture, with_legend
+from treebrush.formats.pictures.figure_style import COLUMN_WIDE, FigureStyle
 from treebrush.formats.pictures.overlay import OPACITY, draw_scale_bar, tint
 
 MILLIMETRES_PER_INCH, POINTS_PER_INCH = 25.4, 72
@@ -21,20 +21,6 @@ LETTER_POINTS = 8
 OUTLINE_POINTS = 0.4  # on each side of a boundary
 MOST_PIXELS = 100_000_000
 PIXELS_ACROSS_A_DOT = 3  # at least so many are averaged, of an image that is too large to read whole
-
-
-@dataclass(frozen=True)
-class FigureStyle:
-    width: float = 85.0  # in millimetres
-    dpi: int = 300
-    outlines: bool = False  # else the classes are filled
-
-    def __post_init__(self) -> None:
-        if not (20 <= self.width <= 1000 and 72 <= self.dpi <= 2400):
-            raise InputError("A figure is from 20 to 1000 mm wide, at 72 to 2400 dots an inch.")
-
-
-COLUMN_WIDE = FigureStyle()
 
 
 def write_print_figure(

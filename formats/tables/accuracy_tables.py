@@ -30,8 +30,8 @@ def accuracy_table(checks: Sequence[tuple[str, Accuracy]], legend: Legend) -> Ta
 
 def readable_accuracy(accuracy: Accuracy, legend: Legend) -> Table:
     names = [legend.name(number) for number in accuracy.classes]
-    header = ["The mask says", *(f"Truly {name}" for name in names)]
-    header += ["Share of the mask", "Corrected share", "User's accuracy", "Producer's accuracy"]
+    header = ["The mask\nsays", *(f"Truly\n{name}" for name in names)]
+    header += ["Share of\nthe mask", "Corrected\nshare", "User's\naccuracy", "Producer's\naccuracy"]
     estimates = zip(accuracy.fractions, accuracy.users, accuracy.producers, strict=True)
     rows = [
         (name, *(f"{count:,}" for count in counts), f"{mapped:.1%}", *map(estimate_text, own))

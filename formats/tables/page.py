@@ -43,7 +43,6 @@ figure img { width: 170mm; max-width: 100% }
   nav { display: none }
   figure { overflow: visible }
   table { font-size: 8pt }
-  td.number { white-space: normal }
   th, td { padding: 0.2em 0.5em }
   .wide * { overflow-wrap: anywhere; font-size: 6.5pt }
   .gallery div { width: 23%; margin-right: 1%; font-size: 7pt }

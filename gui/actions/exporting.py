@@ -13,6 +13,7 @@ from treebrush.formats import masks
 from treebrush.formats.composite import rendering
 from treebrush.formats.image import Image
 from treebrush.formats.images.suffixes import TIFF_SUFFIXES, stem_of, suffix_of
+from treebrush.formats.pictures.figure_style import FigureStyle
 from treebrush.formats.reading import MAX_PIECE_PIXELS
 from treebrush.formats.tables.report_names import table_paths
 from treebrush.gui import dialogs, theme
@@ -24,7 +25,6 @@ from treebrush.gui.window import Window
 from treebrush.project.results.masking import Masks
 
 if TYPE_CHECKING:
-    from treebrush.formats.pictures.print_figure import FigureStyle
     from treebrush.project.results.exports import Exports
 
 PNG, TIFF, JPEG = {"PNG": (".png",)}, {"TIFF": (".tif", ".tiff")}, {"JPEG": (".jpg", ".jpeg")}
@@ -203,8 +203,6 @@ def _posteriors(window: Window) -> None:
 
 
 def _figure(window: Window) -> None:
-    from treebrush.formats.pictures.print_figure import FigureStyle
-
     questions: dict[str, dict[str, int]] = {
         "Classes": {"Outlines": True, "Filled": False},
         "Width": {"One column, 85 mm": 85, "One and a half, 120 mm": 120, "Two columns, 170 mm": 170},
@@ -219,7 +217,7 @@ def _figure(window: Window) -> None:
         _overlay(window, FigureStyle(width, dpi, bool(outlines)))
 
 
-def _overlay(window: Window, style: "FigureStyle | None" = None) -> None:
+def _overlay(window: Window, style: FigureStyle | None = None) -> None:
     render = partial(rendering, looks=window.session.looks)
     if path := choose_target(window, "figure" if style else "overlay", PNG | JPEG | TIFF, one_plane=True):
         export_result(window, path, lambda exports: exports.overlay(path, render, style))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QSignalBlocker, Qt, QUrl
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer, QUrl
 from PySide6.QtGui import QDesktopServices, QHideEvent
 from PySide6.QtWidgets import QDialog, QProgressBar, QTreeWidgetItem, QWidget
 
@@ -93,14 +93,18 @@ class BatchDialog(QDialog):
         return bool(finished or (self.reviewer and self.reviewer.run))
 
     def review(self) -> None:
+        reviewer = self._made_reviewer()
+        self.hide()
+        reviewer.show()
+        reviewer.raise_()
+        reviewer.activateWindow()
+
+    def _made_reviewer(self) -> "ReviewDialog":
         from treebrush.gui.batch.review import ReviewDialog  # which the batch has imported by now
 
         self.reviewer = self.reviewer or ReviewDialog(self.session, self._rerun, self._window)
         self._tell_reviewer()
-        self.hide()
-        self.reviewer.show()
-        self.reviewer.raise_()
-        self.reviewer.activateWindow()
+        return self.reviewer
 
     def _tell_reviewer(self) -> None:
         run, reviewer = self.run, self.reviewer
@@ -150,6 +154,8 @@ class BatchDialog(QDialog):
         if self.run and self.run.error and not self.isVisible():  # or a batch that ended in silence would pass for done
             self.session.problem.emit(f"The batch has stopped. {self.run.error}")
         elif self.run and self.run.state.complete:
+            if self.run.state.listing:  # ahead, since making and showing it at once would stall the window
+                QTimer.singleShot(0, self, self._made_reviewer)
             self._ask_for_dataset()
 
     def _ask_for_dataset(self) -> None:
@@ -222,8 +228,9 @@ class BatchDialog(QDialog):
         """Qt lets no wrapped text enlarge a window, nor keeps one on the screen as it grows."""
         self.form.setMinimumHeight(self.form.sizeHint().height())  # given less, a form squeezes its wrapped rows
         needed, before = self._layout.totalHeightForWidth(self.width()), self.height()
+        room, frame = self.screen().availableGeometry(), self.frameGeometry()
+        self.setMinimumHeight(self._layout.totalMinimumHeightForWidth(self.width()))  # or the user could cut text off
         if needed > before:
-            room, frame = self.screen().availableGeometry(), self.frameGeometry()
             self.resize(self.width(), needed)
             if self.isVisible() and (beyond := frame.bottom() + needed - before - room.bottom()) > 0:
                 self.move(frame.left(), max(room.top(), frame.top() - beyond))

@@ -27,7 +27,7 @@ class FileNotes(QTreeWidget):
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)  # the names of a series differ at their ends
         self.setColumnWidth(0, 210)
         self.setColumnWidth(1, 70)
-        self.setMinimumHeight(180)
+        self.setMinimumHeight(140)
 
     def show_outcomes(self, outcomes: Sequence["Outcome"]) -> None:
         """Add those that are new. Failures go to the top, where no crowd of flags hides them."""

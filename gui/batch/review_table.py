@@ -94,8 +94,13 @@ class ReviewTable(PlainTable):
     @property
     def chosen(self) -> list[ImageResult]:
         spans = map((selection := self.selectionModel().selection()).at, range(selection.count()))
-        rows = sorted({row for span in spans for row in range(span.top(), span.bottom() + 1)})
-        return list(map(self.rows.image, rows))
+        chosen, images = (
+            np.zeros(len(self.rows.order), bool),
+            self.rows.listing.review.images if self.rows.listing else (),
+        )
+        for span in spans:
+            chosen[span.top() : span.bottom() + 1] = True
+        return [images[at] for at in self.rows.order[chosen].tolist()]
 
     def show_listing(self, listing: Listing) -> None:
         """The order and the chosen image stay, as after a rerun."""

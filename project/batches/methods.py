@@ -95,7 +95,7 @@ class Method:
             "Its features included those of DINOv2 (Oquab and others 2024).": settings.deep,
             f"It read images at a pixel size of {size.x:.4g} {size.unit}." if size else "": size,
             "Each image's brightness was first matched to that of the training images.": self.options.matches(saved),
-            "Before they were classified, images were corrected towards the training images for "
+            "Images were first adapted to the model where they had "
             f"{_joined([f'{cause} (n = {count:,})' for cause, count in sorted(adapted.items())])}.": adapted,
             f"The class posteriors were smoothed by a Markov field, solved by combining {len(settings.graph_names)} "
             "acyclic neighbourhood graphs (Dinh 2013).": settings.repetitions,

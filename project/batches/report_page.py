@@ -67,11 +67,16 @@ class ReportPage:
         return PageSection("Groups", parts)
 
     def accuracy(self, checks: Sequence[tuple[str, Accuracy]]) -> PageSection:
-        legend = self.review.legend
-        tables = [
-            Captioned(readable_accuracy(each, legend), f"{file}: {accuracy_sentence(each)}") for file, each in checks
-        ]
-        return PageSection("Accuracy", [ACCURACIES, *tables] if tables else ["No mask's accuracy was checked."])
+        parts: list[str | Captioned] = [ACCURACIES if checks else "No mask's accuracy was checked."]
+        for file, each in checks:
+            table, end = readable_accuracy(each, self.review.legend), 1 + len(each.classes)
+            counts = Table("", table.header[:end], [row[:end] for row in table.rows])
+            estimates = Table("", ["Class", *table.header[end:]], [(row[0], *row[end:]) for row in table.rows])
+            parts.append(Captioned(estimates, f"{file}: {accuracy_sentence(each)}"))
+            parts.append(
+                Captioned(counts, f"{file}: the confusion matrix, in {'points' if each.sampled else 'pixels'}.")
+            )
+        return PageSection("Accuracy", parts)
 
     def sizes(self, histogram: bytes) -> PageSection:
         caption = "The objects of all the counted images by size: the diameter of a circle or sphere as large."
@@ -92,13 +97,12 @@ class ReportPage:
         )
         gallery = Gallery([(name, legend.colour(number)) for number, name in legend.names.items()], pictures)
         words += " A background is left bare, and a stack shows its middle plane."
+        inputs = Captioned(self._inputs(), "Every input, with its shares and counts. A film has its frames' mean.")
+        flags = Table(
+            "", ["File", "Why"], [(each.label, " ".join(each.flags)) for each in self.review.images if each.flags]
+        )
         return PageSection(
-            "Images",
-            [
-                words,
-                gallery,
-                Captioned(self._inputs(), "Every input, with its shares and counts. A film has its frames' mean."),
-            ],
+            "Images", [words, gallery, inputs, *[Captioned(flags, "Flags and failures.")] * bool(flags.rows)]
         )
 
     def _inputs(self) -> Table:
@@ -112,8 +116,7 @@ class ReportPage:
             (
                 *(image.label, *map(described.fields.get, names), image.status(self.left_out)),
                 *(figure_text(image.mean(*each), each[1]) for each in quantities),
-                " ".join(image.flags),
             )
             for image, described in zip(review.images, self.layout.images, strict=True)
         ]
-        return Table("", ["File", *map(str.capitalize, names), "Status", *titles, "Flags"], rows)
+        return Table("", ["File", *map(str.capitalize, names), "Status", *titles], rows)

@@ -17,8 +17,9 @@ from treebrush.formats import masks, outlines
 from treebrush.formats.atomic import check_target, replacing
 from treebrush.formats.image import Image, PixelSize
 from treebrush.formats.legend import PIXELS, Legend
+from treebrush.formats.pictures.figure_style import FigureStyle
 from treebrush.formats.pictures.overlay import write_overlay
-from treebrush.formats.pictures.print_figure import FigureStyle, write_print_figure
+from treebrush.formats.pictures.print_figure import write_print_figure
 from treebrush.formats.tables.report_files import write_reports
 from treebrush.formats.tables.report_names import image_files, table_paths
 from treebrush.project.images.thinning import paste_thinned

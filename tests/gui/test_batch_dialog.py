@@ -174,6 +174,8 @@ def test_no_text_is_cut_off_when_the_batch_has_ended(user):
     dialog = user.window.findChild(BatchDialog)
     dialog.buttons["Start"].click()
     user.wait()
+    dialog.resize(0, 0)
+    user.wait()
     texts = [each for each in dialog.findChildren(QLabel) if each.isVisible() and each.wordWrap()]
     assert dialog.summary in texts and all(each.height() >= each.heightForWidth(each.width()) for each in texts)
 
