@@ -9,11 +9,12 @@ import pytest
 import tifffile
 from batch_runs import PIXELS, SHAPE, TRUTH, rows, statuses
 from sample_projects import box
-from scipy import stats
+from scipy import ndimage, stats
 from specimens import blobs, entry_for, loaded, photographed, project_of, saved, scribbled
 
 from treebrush.algorithms import CleanUp, InputError, Settings, draw_points
 from treebrush.algorithms.data.strokes import Strokes
+from treebrush.algorithms.objects.counting import Counting, ObjectEdit
 from treebrush.formats import read_groups
 from treebrush.main import main
 from treebrush.project import StudyDesign, apply_model, read_model, save_project, write_model
@@ -67,6 +68,21 @@ def test_a_projects_batch_gives_what_the_window_shows_and_redoes_only_what_chang
     assert {(row["images"], row["left_out_files"]) for row in rows(out / "summary.csv")} == {("3", "1")}
     assert "3.png" not in {row["file"] for row in rows(out / "objects.csv")}
     assert "as asked: 3.png" in (out / "report.html").read_text("utf-8")
+
+
+def test_a_projects_batch_keeps_object_edits_and_counts_in_named_regions(tmp_path):
+    path, truth = saved(tmp_path / "in/a.png", PIXELS), Strokes.from_array(TRUTH)
+    entry = entry_for(path, accepted={0: truth}, regions=square(1, 0, 0, 70), region_names=("edge",))
+    project = replace(project_of(entry), auto_tune=False, counting=Counting(background=1))
+    before = Analyser(Masks(Workbench())).measured(project, entry, 0).report
+    inside = np.unravel_index(ndimage.distance_transform_edt(TRUTH == 2).argmax(), SHAPE)
+    entry = replace(entry, edits=(ObjectEdit("delete", 0, (tuple(map(int, inside)),)),))
+    save_project(project := project.with_images([entry]), file := tmp_path / "p.treebrush")
+    apply_model(file, [path], tmp_path / "out")
+    shown = Analyser(Masks(Workbench())).measured(project, entry, 0).report.object_columns()
+    found = [(int(row["pixels"]), row["region"]) for row in rows(tmp_path / "out/objects.csv")]
+    assert found == list(zip(shown["pixels"], shown["region"], strict=True))
+    assert len(found) == len(before.objects) - 1 and "edge" in shown["region"]
 
 
 def test_groups_are_compared_by_their_specimens_means(model, tmp_path, monkeypatch, capsys):
