@@ -22,7 +22,7 @@ from treebrush.cli.options import (
 from treebrush.cli.progress import progress
 from treebrush.formats.tables.group_file import read_groups
 from treebrush.project.images.exclusion import remark_on_unshared
-from treebrush.project.images.sources import as_in_project, entries_for, inputs_at, left_out_of
+from treebrush.project.images.sources import as_in_project, entries_for, inputs_at, left_out_of, with_sub_folders
 from treebrush.project.project import Project
 from treebrush.project.study import StudyDesign
 
@@ -54,12 +54,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     study.add_argument("--names", default="", metavar="PATTERN", help="such as {condition}/{sample}_*.tif")
     study.add_argument("--groups", type=Path, metavar="CSV", help="a table of each image's sample, condition and so on")
     study.add_argument("--group-by", default="", metavar="FIELDS", help="such as condition, or folder,time")
-    study.add_argument("--specimen", default="", metavar="FIELD", help="what tells independent specimens apart")
+    study.add_argument("--specimen", default="", metavar="FIELD", help="what tells specimens apart, or file")
 
 
 def run(args: argparse.Namespace) -> int:
     size, interval, study = pixel_size(args), frame_interval(args), _study(args)
-    for path in () if args.stack else args.inputs:
+    inputs = args.inputs if args.stack else with_sub_folders(args.inputs)
+    for path in () if args.stack else inputs:
         inputs_at(path)  # a folder without images is told at once
 
     from treebrush.project.batches.applying import Options
@@ -73,7 +74,7 @@ def run(args: argparse.Namespace) -> int:
     )
     saved, work = load_with_work(args.model, say)
     project = work.project if work else Project()
-    entries = entries_for(args.inputs, reading_options(args), args.stack, project.images, saved.traits.channels)
+    entries = entries_for(inputs, reading_options(args), args.stack, project.images, saved.traits.channels)
     if remark := remark_on_unshared(project.images):
         say(remark)
     entries = [
@@ -81,7 +82,7 @@ def run(args: argparse.Namespace) -> int:
         for entry in as_in_project(entries, project.images)
     ]
     tell_readings(entries)
-    left_out = () if args.stack else left_out_of(args.inputs, entries)
+    left_out = () if args.stack else left_out_of(inputs, entries)
     whole = project.study.overruled_by(study)
     batch = Batch(saved, entries, args.output, options, str(args.model), left_out, work=work, study=whole)
     batch.check_study(study)

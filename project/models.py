@@ -24,7 +24,7 @@ from treebrush.project.batches.batch import Batch, Outcome
 from treebrush.project.batches.own_images import ProjectWork
 from treebrush.project.editing.from_strokes import painted_project
 from treebrush.project.images.conversion import Outline
-from treebrush.project.images.sources import as_in_project, entries_for, left_out_of
+from treebrush.project.images.sources import as_in_project, entries_for, left_out_of, with_sub_folders
 from treebrush.project.project import ImageEntry, Project, plan_of
 from treebrush.project.results.finishing import finished_stack
 from treebrush.project.storing.reopening import ImageChanged, Tell, reopen
@@ -87,7 +87,7 @@ def apply_model(
     `pattern` says which files are one image, as `--pattern` does.
     """
     (saved, work), name = ((model, None), "") if isinstance(model, SavedModel) else (load_with_work(model), str(model))
-    paths = list(map(Path, inputs))
+    paths = with_sub_folders(list(map(Path, inputs)))
     project = work.project if work else Project()
     found = entries_for(paths, {"pattern": pattern} if pattern else {}, False, project.images, saved.traits.channels)
     entries, whole = as_in_project(found, project.images), project.study.overruled_by(study)

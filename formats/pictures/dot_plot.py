@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 PRINT_INCHES = 170 / 25.4  # two columns of a journal
 PANEL_INCHES = 2.3
+SLANTED_LETTER_INCHES = 0.04
 LETTER_POINTS = 8
 MOST_PANELS = 12
 LONGEST_LABEL = 28
@@ -40,7 +41,8 @@ def dot_plot(groups: Sequence[str], panels: Sequence[DotPanel], dpi: int = 300) 
     across = min(len(panels), 1 if len(groups) > 8 else 2 if len(groups) > 4 or len(panels) == 4 else 3)
     down, crowded = math.ceil(len(panels) / across), across * len(names) * (max(map(len, names)) + 2) > 80
     step = math.ceil(len(names) / MOST_LABELS)
-    figure = Figure((PRINT_INCHES, PANEL_INCHES * down), dpi=dpi, layout="constrained")
+    height = PANEL_INCHES + crowded * max(map(len, names)) * SLANTED_LETTER_INCHES
+    figure = Figure((PRINT_INCHES, height * down), dpi=dpi, layout="constrained")
     for at, panel in enumerate(panels, 1):
         axes = figure.add_subplot(down, across, at)
         _draw(axes, panel)

@@ -2,9 +2,7 @@
 
 import hashlib
 import os
-from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, replace
 from importlib.metadata import version
@@ -15,7 +13,7 @@ from treebrush.algorithms.compute.threads import Cancelled, parallel_map, spans,
 from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.atomic import PathLike, is_disk_full
 from treebrush.formats.image import AmbiguousImage, Image, PixelSize
-from treebrush.formats.images import is_folder, suffix_of
+from treebrush.formats.images import suffix_of
 from treebrush.formats.images.suffixes import HDF5_SUFFIXES, MRC_SUFFIXES
 from treebrush.formats.manifest import Draft, locked_manifest
 from treebrush.formats.masks import check_mask_path, check_values_path, voxel_format, write_numbers
@@ -30,6 +28,7 @@ from treebrush.project.batches.describing import Layout
 from treebrush.project.batches.file_names import POSTERIORS_ENDING, RECORD
 from treebrush.project.batches.gathering import gathered_names, names_needed, write_gathered
 from treebrush.project.batches.grouping import Groups
+from treebrush.project.batches.jobs import BatchJob, check_paths, file_of, jobs_for
 from treebrush.project.batches.methods import Method
 from treebrush.project.batches.own_images import ProjectCollector, ProjectWork
 from treebrush.project.batches.receipts import Claim, Receipt, Receipts, state_of
@@ -39,7 +38,6 @@ from treebrush.project.batches.reporting import StudyWriter
 from treebrush.project.batches.review import FAILED, ImageResult, Review
 from treebrush.project.batches.upgrading import adopt_old_results
 from treebrush.project.images.conversion import Outline
-from treebrush.project.images.grouping import scenes_of
 from treebrush.project.images.names import distinct_names
 from treebrush.project.images.old_models import fitting
 from treebrush.project.images.sources import open_source, source_state, source_warnings
@@ -71,14 +69,6 @@ class Progress:
     outcome: Outcome | None = None  # of the file that has just ended, if one has
 
 
-@dataclass(frozen=True)
-class _Job:
-    number: int
-    entry: ImageEntry
-    label: str  # its name in the tables
-    stem: str = ""  # of its files
-
-
 class Batch:
     """Refuses at once what would spoil the whole run. `steps` does the work, and may be dropped at any point."""
 
@@ -102,10 +92,10 @@ class Batch:
         self._work, self._study = work, study or (work.project.study if work else NO_STUDY)
         self._legend = work.legend(saved.legend) if work else saved.legend
         self._saved, self._folder, self._options, self._name = saved, Path(folder), options or Options(), model_name
-        self._jobs, self._left_out = _jobs_for(entries, saved), left_out
-        _check_paths(self._folder, [job.entry.path for job in self._jobs])
+        self._jobs, self._left_out = jobs_for(entries, saved), left_out
+        check_paths(self._folder, [job.entry.path for job in self._jobs])
         self._version = version("treebrush")
-        self._first_reader = {_file_of(job, job.entry.path): job.number for job in reversed(self._jobs)}
+        self._first_reader = {file_of(job, job.entry.path): job.number for job in reversed(self._jobs)}
         self._read: dict[tuple[str, str], int] = {}  # multi-file images' files, and the job that has each
         self.outcomes: list[Outcome] = []  # once the run has ended; the other files of a multi-file image have none
         self.remarks: list[str] = []  # on the run as a whole, likewise
@@ -131,7 +121,7 @@ class Batch:
             adopt_old_results(receipts)
             manifest.check(names_needed(len(self), self._saved.measures))
             stems = receipts.stems([job.entry for job in self._jobs])
-            ended: list[tuple[_Job, Outcome]] = []
+            ended: list[tuple[BatchJob, Outcome]] = []
             for start, stop in spans(len(self), FILES_PER_THREAD * thread_count() if thread_count() > 1 else 1):
                 jobs = [replace(job, stem=stems[job.number]) for job in self._jobs[start:stop]]
                 runs = [self._guarded(job, receipts, cluster) for job in jobs]
@@ -146,7 +136,7 @@ class Batch:
                 self._finish(ended, receipts)
             self.outcomes = [replace(each, mask=each.mask and self._folder / each.mask.name) for _, each in ended]
 
-    def _guarded(self, job: _Job, receipts: Receipts, cluster: Any) -> Iterator[float | Outcome | None]:
+    def _guarded(self, job: BatchJob, receipts: Receipts, cluster: Any) -> Iterator[float | Outcome | None]:
         """The shares that are done, then the outcome. A small image gives only its outcome."""
         try:
             # Returned and not yielded, or the image and its mask would be held for as long as this generator is.
@@ -165,9 +155,9 @@ class Batch:
             outcome = Outcome(job.entry.path, "failed", None, (message,), doubt)
         yield outcome and replace(outcome, name=job.entry.name)
 
-    def _process(self, job: _Job, receipts: Receipts, cluster: Any) -> Generator[float, None, Outcome | None]:
+    def _process(self, job: BatchJob, receipts: Receipts, cluster: Any) -> Generator[float, None, Outcome | None]:
         entry, options, path = job.entry, self._options, job.entry.path
-        if self._read.get(_file_of(job, path), job.number) != job.number:
+        if self._read.get(file_of(job, path), job.number) != job.number:
             return None
         claim = receipts.claim_for(entry)
         work, own = self._work, self._work.entry_for(entry) if self._work else None
@@ -221,14 +211,14 @@ class Batch:
         receipts.add(job.stem, receipt, folder)
         return Outcome(path, "done", receipts.folder_of(job.stem) / names[0], receipt.warnings)
 
-    def _takes(self, job: _Job, parts: Iterable[Path]) -> bool:
+    def _takes(self, job: BatchJob, parts: Iterable[Path]) -> bool:
         """Any file of a multi-file image opens all of it, so only the first of them among the inputs stands for it."""
-        keys = [] if job.entry.path.is_dir() else [_file_of(job, part) for part in parts]
+        keys = [] if job.entry.path.is_dir() else [file_of(job, part) for part in parts]
         first = min((job.number, *(self._first_reader.get(key, job.number) for key in keys)))
         self._read |= dict.fromkeys(keys, first)
         return first == job.number
 
-    def _recipe(self, job: _Job, claim: Claim, own_work: str) -> str:
+    def _recipe(self, job: BatchJob, claim: Claim, own_work: str) -> str:
         entry = job.entry
         marks = entry.excluded and pack(Exclusion.of(entry.excluded)), has_corrections(entry)
         scale = entry.pixel_size, entry.frame_interval
@@ -236,7 +226,7 @@ class Batch:
         method = self._saved.digest, self._legend, self._version, self._options
         return hashlib.sha256(ascii((method, read, own_work)).encode()).hexdigest()
 
-    def _names(self, job: _Job, image: Image, receipts: Receipts) -> list[str]:
+    def _names(self, job: BatchJob, image: Image, receipts: Receipts) -> list[str]:
         """Names the results, mask first, and refuses before the work if they or their forerunners may not go."""
         suffix = suffix_of(job.entry.path)
         beyond_png = image.stack_axes or image.shape[0] * image.shape[1] > MAX_PIECE_PIXELS
@@ -256,7 +246,7 @@ class Batch:
             check(self._folder / name, like=image)
         return names
 
-    def _finish(self, ended: Sequence[tuple[_Job, Outcome]], receipts: Receipts) -> None:
+    def _finish(self, ended: Sequence[tuple[BatchJob, Outcome]], receipts: Receipts) -> None:
         manifest, files = receipts.manifest, {}
         used = set(map(str, (real := self._folder.resolve(), *real.parents)))  # and so not left out
         layout = replace(self._layout, images=[self._layout.images[job.number] for job, _ in ended])
@@ -298,46 +288,6 @@ class Batch:
         earlier = receipts.publish(Draft.of(tables), Draft.of(record), gathered_names(self._folder))
         self.remarks = [*remarks_on(self._saved, groups, left_out, strays, earlier), *writer.remarks]
         self.review, self.pooled = pooled.review, pooled
-
-
-def _jobs_for(entries: Sequence[ImageEntry], saved: SavedModel) -> list[_Job]:
-    """Gives one job for each image, however often it is named. A file may hold several."""
-    entries = [scene for entry in entries for scene in scenes_of(entry)]
-    images = {(Path(os.path.abspath(each.path)), each.options.get("dataset")): each for each in entries}  # noqa: PTH100 (links keep their names)
-    uses = Counter(path for path, _ in images)
-    named = {path: replace(each, path=path).named_path for (path, _), each in images.items()}
-    labels = dict(zip(named, distinct_names(list(named.values())), strict=True))
-    # Unnamed pages are grey as slices and never as channels, so only one reading can fit the model.
-    pages = "slices" if saved.traits.grey else "channels"
-    return [
-        _Job(
-            number,
-            replace(entry, path=path, options={"unnamed_pages": pages, **entry.options}, strokes={}, truth={}),
-            f"{labels[path]} ({dataset})" if dataset and uses[path] > 1 else labels[path],
-        )
-        for number, ((path, dataset), entry) in enumerate(images.items())
-    ]
-
-
-def _file_of(job: _Job, path: Path) -> tuple[str, str]:
-    return os.path.realpath(path), job.entry.options.get("dataset", "")
-
-
-def _check_paths(folder: Path, sources: Sequence[Path]) -> None:
-    if not sources:
-        raise InputError("There are no images to segment. Name image files, or a folder that holds some.")
-    if not any(map(exists, sources)):  # as on an unplugged drive
-        raise InputError(f"{sources[0]} does not exist. Check the name and the folder.")
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. Choose a folder for the results.")
-    for source in sources:
-        with suppress(OSError, RuntimeError):  # a broken input is reported in its turn
-            # A folder of slices is read without its sub-folders, but a Zarr is all that lies in it.
-            if folder.resolve().is_relative_to(source.resolve()) and not is_folder(source):
-                raise InputError(f"{folder} lies inside the input {source}. Choose another folder.")
-            # By identity, since macOS finds a folder in any case and does not resolve it to its own.
-            if any(map(folder.samefile, (source.parent, source.resolve().parent, source))):
-                raise InputError(f"{folder} holds the input {source.name}, which a mask might replace. Choose another.")
 
 
 def _with_depth(typed: PixelSize | None, stated: PixelSize | None) -> PixelSize | None:

@@ -1,24 +1,22 @@
 """Finds each image's sample, well, condition and time: in its folders, in its name, and in the user's table."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from treebrush.algorithms.data.errors import InputError
-from treebrush.formats.images.suffixes import stem_of
 from treebrush.formats.name_guessing import guess_pattern
 from treebrush.formats.name_patterns import AXES, NO_PATTERN, NamePattern
+from treebrush.project.batches.group_lookup import SCENE, GroupTable
 from treebrush.project.batches.series import TIME, WITHIN_SPECIMEN, series_of
-from treebrush.project.images.names import folded, shared_folder
+from treebrush.project.images.names import shared_folder
 from treebrush.project.project import ImageEntry
 from treebrush.project.study import StudyDesign
 
-FILE, SCENE = "file", "scene"  # as the specimen, FILE makes every image one
+FILE = "file"  # as the specimen, it makes every image one
 FOLDER_FIELDS = ("folder", "folder2", "folder3")  # from the innermost
 SPECIMEN_FIELDS = ("specimen", "sample", "well")
 SYNONYMS = {"t": TIME, "frame": TIME, "z": "slice", "c": "channel"}
-WELL = re.compile(r"([a-p])0*([0-9]+)")
 
 
 @dataclass(frozen=True)
@@ -88,26 +86,15 @@ def _described(entries: Sequence[ImageEntry], study: StudyDesign) -> list[Descri
     series = series_of(paths, given if says_parts else [guessed, *given[1:]])
     # The folders that hold all the images tell none apart, and would give away where they lie.
     shared = len(shared_folder(paths).parts)
-    header, *rows = study.table or [()]
-    cells = [{name: cell for name, cell in zip(header[1:], row[1:], strict=False) if cell} for row in rows]
-    table = {(_plain(row[0]), _plain(own.get(SCENE, ""))): own for row, own in zip(rows, cells, strict=True)}
-    described = []
+    table, described = GroupTable(study.table), []
     for entry, path, own in zip(entries, paths, series, strict=True):
-        named, scene = _by_names(entry, path, given or [guessed]), entry.options.get("dataset", "")
+        named = _by_names(entry, path, given or [guessed])
         fields = dict(zip(FOLDER_FIELDS, path.parent.parts[shared:][::-1], strict=False)) | named
-        names = [
-            *("/".join(path.parts[at:]) for at in range(len(path.parts))),
-            entry.path.name,
-            path.stem,
-            stem_of(path),
-        ]
-        keys = [fields.get(name, "") for name in header[:1]] + [f"{name} ({scene})" for name in names if scene] + names
-        sought = ((_plain(key), _plain(part)) for part in dict.fromkeys((scene, "")) for key in keys if key)
-        fields |= next((table[key] for key in sought if key in table), {}) if table else {}
+        fields |= table.row_for(entry, fields)
         # What the user has given a name of its own tells specimens apart, though it looks like a counter.
-        told = (value for name, value in named.items() if given and name not in WITHIN_SPECIMEN)
+        told = (value for name, value in named.items() if given and name not in (*WITHIN_SPECIMEN, "number"))
         known = {name: value for name, value in fields.items() if value}
-        described.append(Description(known, (*own, *told), f"{path} {scene}"))
+        described.append(Description(known, (*own, *told), f"{path.parent} {entry.name}"))
     return described
 
 
@@ -121,9 +108,3 @@ def _by_names(entry: ImageEntry, path: Path, patterns: Sequence[NamePattern | No
     for pattern, name in zip(patterns, names, strict=False):
         fields |= {SYNONYMS.get(role, role): value for role, value in pattern.values(name).items()} if pattern else {}
     return fields
-
-
-def _plain(key: str) -> str:
-    """A spreadsheet may write a path with backslashes, a name in another case, and well A01 as A1."""
-    key = folded(key).replace("\\", "/")
-    return "".join(well.groups()) if (well := WELL.fullmatch(key)) else key

@@ -88,7 +88,8 @@ def group_plot(groups: Groups, measure: int, dpi: int = 300) -> bytes | None:
         )
         for quantity in _quantities(groups, measure)
     ]
-    return dot_plot([", ".join(key) for key in groups.specimens], panels, dpi) if panels else None
+    varying = [at for at, values in enumerate(zip(*groups.specimens, strict=True)) if len(set(values)) > 1] or [0]
+    return dot_plot([", ".join(key[at] for at in varying) for key in groups.specimens], panels, dpi) if panels else None
 
 
 def measure_title(review: Review, measure: int) -> str:

@@ -126,7 +126,9 @@ class Groups:
 
 
 def _what_counts(layout: Layout, specimens: Mapping[Key, Sequence[SpecimenMeans]]) -> list[str]:
-    pooled = any(each.images > 1 for own in specimens.values() for each in own)
+    every = [each for own in specimens.values() for each in own]
+    spread = len({each.name for each in every}) > len({each.key for each in every})  # over several groups
+    pooled = spread or any(each.images > 1 for each in every)
     named = layout.specimen not in ("", FILE)
     notes = {
         f"Each {layout.specimen} counts once, with the mean of its images.": named,

@@ -128,9 +128,11 @@ def as_in_project(entries: Sequence[ImageEntry], images: Sequence[ImageEntry]) -
         held[os.path.realpath(image.path)].append(image)
     said = {image.options.get("pages") or image.options.get("unnamed_pages") for image in images} - {None}
     usual = {"unnamed_pages": "frames"} if said == {"frames"} else {}
-    found = []
+    found, alone = [], {entry.path for entry in entries if not is_set(entry.options)}
     for entry in entries:
         own = held.get(os.path.realpath(entry.path), [])
+        if entry.path in alone:  # where the files of a project's image were asked for one by one, none stands for all
+            own = [each for each in own if alone.isdisjoint({*files_of_set(entry.path, each.options)} - {entry.path})]
         scenes = scenes_of(entry) if any("dataset" in each.options for each in own) else [entry]
         for scene in scenes:
             same = [each for each in own if not scenes[1:] or each.options.get("dataset") == scene.options["dataset"]]

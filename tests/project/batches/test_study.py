@@ -92,7 +92,7 @@ def test_groups_are_compared_by_their_specimens_means(model, tmp_path, monkeypat
     for seed, (condition, sample, field) in enumerate(places):
         saved(Path(condition, f"m{sample}_f{field}.png"), photographed(blobs((48, 64), seed)))
     write_model("m.tbmodel", model)
-    command = ["apply", "m.tbmodel", "dry", "wet", "-o", "out", "--leave-out", "wet/m2_f2.png"]
+    command = ["apply", "m.tbmodel", ".", "-o", "out", "--leave-out", "wet/m2_f2.png"]
     assert main([*command, "--names", "{condition}/m{sample}_*.png"]) == 0
     assert "as asked: wet/m2_f2.png" in capsys.readouterr().err
     shares = {
@@ -195,6 +195,23 @@ def test_the_methods_give_every_setting_and_the_checksum_of_the_model_beside_the
     apply_model(replace(old, settings=Settings(smoothing=3.25)), [saved(tmp_path / "a.png", pixels)], tmp_path / "out")
     page = (tmp_path / "out/report.html").read_text("utf-8")
     assert "<td>smoothing</td><td>3.25</td>" in page and read_model(tmp_path / "out/model-used.tbmodel").digest in page
+
+
+def test_a_table_finds_numbers_that_lost_their_zeros_and_a_lone_well():
+    for names, table in (
+        (("x_POS002.tif", "x_POS076.tif"), (("position", "drug"), ("2", "a"), ("76", "b"))),
+        (("x_D03f00.tif",), (("well", "drug"), ("D3", "a"), ("D4", "b"))),
+    ):
+        layout = Layout.of([ImageEntry(Path("/x", name)) for name in names], StudyDesign(table=table))
+        assert [each.fields["drug"] for each in layout.images] == list("ab")[: len(names)]
+
+
+def test_the_files_of_a_projects_film_are_images_of_their_own_when_asked_for_so(tmp_path):
+    paths = [saved(tmp_path / "in" / f"a_t{at}.png", photographed(TRUTH, at)) for at in (0, 24)]
+    entry = entry_for(paths[0], {0: scribbled(TRUTH)}, options={"pattern": "a_t{t}.png"})
+    save_project(replace(project_of(entry), auto_tune=False), file := tmp_path / "p.treebrush")
+    outcomes = apply_model(file, [tmp_path / "in"], tmp_path / "out", pattern="none")
+    assert [loaded(each.mask).shape for each in outcomes] == [SHAPE] * 2
 
 
 def test_every_image_may_be_left_out(model, tmp_path):
