@@ -125,7 +125,7 @@ def damaged(path, data, rng):
     return (ways.get(path.suffix, changed_bytes) if rng.random() < 0.85 else changed_bytes)(data, rng)
 
 
-def refusals(files, use, count):
+def refusals(files, use, count, most_bytes=MOST_BYTES):
     """Damage one of the files, use them, and mend it, `count` times. Return the messages of the InputErrors.
 
     Any other error fails, as does a use that takes long or asks for much memory.
@@ -143,7 +143,7 @@ def refusals(files, use, count):
                 use()
             except InputError as error:
                 messages.append(str(error))
-            assert tracemalloc.get_traced_memory()[1] < MOST_BYTES and time.process_time() - start < MOST_SECONDS
+            assert tracemalloc.get_traced_memory()[1] < most_bytes and time.process_time() - start < MOST_SECONDS
         except BaseException as error:
             error.add_note(ascii(f"Seed {seed}, {file.name}: {what}"))
             raise

@@ -49,7 +49,8 @@ def _members(path: Path) -> list[tuple[str, bytes]]:
             raise InputError(f"{path} holds no ImageJ ROIs. If it holds other strokes, unpack it first.")
         if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
             raise InputError(f"{path} unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20} MiB. Split it.")
-        return [(member.filename.rpartition("/")[2], archive.read(member)) for member in members]
+        # Without the size, a damaged entry would make zipfile reserve a gigabyte.
+        return [(each.filename.rpartition("/")[2], archive.open(each).read(each.file_size)) for each in members]
 
 
 def _shapes(roi: Any, file: str, image: Image) -> Iterator[Shape]:

@@ -16,7 +16,7 @@ import pytest
 import rasterio
 import tifffile
 import zarr
-from damaging import refusals
+from damaging import MOST_BYTES, refusals
 from image_files import INSTRUMENTS, PICTURES, PIXELS, STROKES, with_pillow
 from numpy.testing import assert_array_equal
 
@@ -65,7 +65,9 @@ def test_a_damaged_file_is_refused_by_name_or_opens_with_a_possible_calibration(
         assert all(0 < step < np.inf for step in steps if step is not None)
         assert not image.geo or np.isfinite(image.geo.transform).all()
 
-    messages = refusals(sorted(file for file in tmp_path.rglob("*") if file.is_file()), use, 25)
+    # tifffile reserves as many bytes as Micro-Manager's header claims, though it never touches them.
+    most_bytes = 5e9 if "MMStack" in name else MOST_BYTES
+    messages = refusals(sorted(file for file in tmp_path.rglob("*") if file.is_file()), use, 25, most_bytes)
     assert messages and all(tmp_path.name in each or name in each for each in messages)
 
 
