@@ -15,6 +15,7 @@ import hashlib
 import itertools
 import os
 import platform
+import re
 import subprocess
 import sys
 import tempfile
@@ -31,7 +32,6 @@ from PySide6.QtWidgets import QApplication
 from pytestqt.qt_compat import qt_api
 from pytestqt.qtbot import QtBot
 
-from treebrush.formats.packing import pack
 from treebrush.gui.actions.recovery import Autosave
 from treebrush.gui.app import set_up_process
 from treebrush.project.project import Project
@@ -90,9 +90,10 @@ def stress(user: User, patch: pytest.MonkeyPatch, actions: int, seed: int) -> No
 
 
 def digest(project: Project) -> str:
-    records = [ImageRecord.of(entry, "", None) for entry in project.images]
+    records = [Choices.of(project), *(ImageRecord.of(entry, "", None) for entry in project.images)]
+    text = re.sub(r"\.0\b", "", repr((records, project.settings)))  # 255 is read back as 255.0
     paint = b"".join(each.read().tobytes() for entry in project.images for each in entry.paint.values())
-    return hashlib.sha256(pack({"choices": Choices.of(project), "images": tuple(records)}) + paint).hexdigest()
+    return hashlib.sha256(text.encode() + paint).hexdigest()
 
 
 def await_the_kill(user: User, patch: pytest.MonkeyPatch, seed: int) -> None:

@@ -130,7 +130,7 @@ class CheckingHands(Hands):
         review.buttons[button := self._pick(("Accept", "Leave out"))].click()
         (chosen,) = review.table.chosen
         user.wait()
-        statuses, seen = {each.label: review.status_of(each) for each in review.table.rows.images}, None
+        statuses, seen = {each.label: review.status_of(each) for each in dialog.run.state.review.images}, None
         if button == "Accept" and chosen.mask:
             seen = read_mask(chosen.mask).labels
         review.buttons["Rerun"].click()
