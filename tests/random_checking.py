@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 from batch_runs import rows
+from driving import LEFT, NO_KEYS
 from hasty_hands import Hands
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
@@ -125,14 +126,15 @@ class CheckingHands(Hands):
         user.wait()
         dialog.review()
         review, out = dialog.reviewer, dialog.run.order.folder
-        review.table.clearSelection()
-        review.table.selectRow(int(self.rng.integers(3)))
+        user.wait()
+        cells = review.table.rows
+        row = review.table.visualRect(cells.index(int(self.rng.integers(3)), 1))
+        QTest.mouseClick(review.table.viewport(), LEFT, NO_KEYS, row.center())
         review.buttons[button := self._pick(("Accept", "Leave out"))].click()
         (chosen,) = review.table.chosen
         user.wait()
-        statuses, seen = {each.label: review.status_of(each) for each in dialog.run.state.review.images}, None
-        if button == "Accept" and chosen.mask:
-            seen = read_mask(chosen.mask).labels
+        statuses = {each.label: cells.statuses.get(each, each.state) for each in map(cells.image, range(3))}
+        seen = read_mask(chosen.mask).labels if button == "Accept" and chosen.mask else None
         review.buttons["Rerun"].click()
         user.wait()
         assert {row["file"]: row["status"] for row in rows(out / "images.csv")} == statuses, list(self.latest)
