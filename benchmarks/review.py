@@ -73,7 +73,10 @@ def reviewing(window, folder, count, times):
     dialog = window.findChild(BatchDialog)
     dialog.form.folder.setText(str(folder / "results"))
     dialog.form.changed.emit()
+    dialog._made_reviewer = lambda: None  # so that it is timed on its own
     whole(window, f"a batch of {count} images of 128 pixels", dialog.buttons["Start"].click)
+    del dialog._made_reviewer
+    steps(window, "making the review, as the batch ends", lambda _: dialog._made_reviewer(), 1)
     use(window, dialog)
     review = dialog.reviewer
     review.tabs.setCurrentIndex(1)

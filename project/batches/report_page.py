@@ -16,7 +16,7 @@ from treebrush.project.batches.group_tables import measure_title, readable_group
 from treebrush.project.batches.grouping import Groups
 from treebrush.project.batches.review import DIAMETER, SHARE, ImageResult, Review, figure_text
 
-MOST_OVERLAYS = 1000  # about 20 MB
+MOST_OVERLAYS = 1000  # some 25 MB
 MOST_ROWS = 200  # of a table of groups, as of a long film's frames
 ACCURACIES = (
     "The corrected share allows for the mask's errors. User's accuracy is how much of what the mask calls a class is "
