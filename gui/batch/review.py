@@ -164,7 +164,7 @@ class ReviewDialog(QDialog):
                 return
         masks = [(entry, each.mask) for entry, each in zip(entries, chosen, strict=True) if each.mask]
         if not self.table.chosen[1:]:
-            self.table.selectRow(self.table.currentIndex().row() + 1)
+            self.table.go_to(self.table.currentIndex().row() + 1)
 
         def store(found: list[dict[int, Strokes]]) -> None:
             project, entries = session.project, []

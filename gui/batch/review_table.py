@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtCore import QItemSelectionModel, QSize, Qt, Signal
 from PySide6.QtGui import QIcon, QImage, QPixmap
 
 from treebrush.algorithms.data.arrays import Array
@@ -119,7 +119,13 @@ class ReviewTable(PlainTable):
     def choose(self, label: str) -> None:
         """Select the image with this label, or else the first."""
         places = self.rows.listing.places if self.rows.listing else {}
-        self.selectRow(int(np.argmax(self.rows.order == places.get(label, -1))))
+        self.go_to(int(np.argmax(self.rows.order == places.get(label, -1))))
+
+    def go_to(self, row: int) -> None:
+        """Select this row alone, if there is one. `selectRow` would heed the keys of a shortcut that are still down."""
+        if (index := self.rows.index(row, 0)).isValid():
+            flags = QItemSelectionModel.SelectionFlag
+            self.selectionModel().setCurrentIndex(index, flags.ClearAndSelect | flags.Rows)
 
     def _small_overlay(self, image: ImageResult) -> QIcon | None:
         if image in self.overlays:
