@@ -11,7 +11,7 @@ from treebrush.formats.image import AmbiguousImage, Image
 from treebrush.gui.errors import explain, log
 from treebrush.gui.events import Emitter
 from treebrush.gui.requests import Snapshot
-from treebrush.gui.state.analysis import LiveAnalysis
+from treebrush.gui.state.analysis import LiveAnalysis, reuse
 from treebrush.gui.state.drift import DriftWatch
 from treebrush.gui.state.opened import OpenedImage
 from treebrush.gui.state.pretrained import PretrainedFeatures
@@ -22,6 +22,7 @@ from treebrush.gui.tasks import Job, Post, TaskRunner
 from treebrush.gui.worker import Worker
 from treebrush.project.editing.history import History
 from treebrush.project.project import ImageEntry, Project, plan_of
+from treebrush.project.results.masking import Masks
 
 
 class Session:
@@ -115,6 +116,12 @@ class Session:
         """The work as it stands, for a job that needs it with its tuned settings."""
         return PendingProject(self.project, self.tuning.pending, self.worker)
 
+    @property
+    def known_masks(self) -> Callable[[Job], Masks]:
+        """What gives a job final masks, starting from those that the window has now."""
+        workbench, result, gathered = self.workbench, self.results.final, self.analysis.gathered
+        return lambda job: reuse(Masks(workbench, job.progress), result, gathered)
+
     # Changing the work
 
     def start(
@@ -133,6 +140,10 @@ class Session:
         before = self.project
         if self.history.record(project, label, gesture):
             self._propagate(before, moving=gesture is not None)
+
+    def edit_image(self, entry: ImageEntry, label: str, gesture: Hashable = None) -> None:
+        """`edit` the project, so that `entry` takes the place of the image with its id."""
+        self.edit(self.project.with_images([entry]), label, gesture)
 
     def set_strokes(self, strokes: Strokes, label: str, gesture: Hashable = None) -> None:
         if self._shown:

@@ -14,7 +14,7 @@ def install(window: Window) -> None:
         if (entry := session.entry) and session.image:
             region = joined(entry.excluded, caption_of(session.image))
             changed = replace(entry, excluded=region, shares_excluded=shared or entry.shares_excluded)
-            session.edit(session.project.with_images([changed]), "exclude the caption strip")
+            session.edit_image(changed, "exclude the caption strip")
 
     def is_counted() -> bool:
         entry, image = session.entry, session.image

@@ -18,11 +18,9 @@ from treebrush.formats.reading import MAX_PIECE_PIXELS
 from treebrush.formats.tables.report_names import table_paths
 from treebrush.gui import dialogs, theme
 from treebrush.gui.actions.opening import work_folder
-from treebrush.gui.state.analysis import reuse
 from treebrush.gui.tasks import Job
 from treebrush.gui.widgets.controls import described
 from treebrush.gui.window import Window
-from treebrush.project.results.masking import Masks
 
 if TYPE_CHECKING:
     from treebrush.project.results.exports import Exports
@@ -130,8 +128,7 @@ def _still_shows(window: Window, image: Image | None) -> bool:
 def export_result(window: Window, path: Path, write: Callable[["Exports"], object]) -> None:
     """`write` runs in a job, on the work as it stands now, once its settings are tuned."""
     session, protect = window.session, inputs(window)
-    entry, plane, pending, workbench = session.entry, session.plane, session.pending_project, session.workbench
-    final, gathered = session.results.final, session.analysis.gathered
+    entry, plane, pending, known = session.entry, session.plane, session.pending_project, session.known_masks
     if entry is None:
         return
 
@@ -139,9 +136,7 @@ def export_result(window: Window, path: Path, write: Callable[["Exports"], objec
         from treebrush.project.results.analysis import Analyser
         from treebrush.project.results.exports import Exports
 
-        project, source = pending.tuned(), Masks(workbench, job.progress)
-        reuse(source, final, gathered)
-        return write(Exports(Analyser(source), project, entry, plane, protect))
+        return write(Exports(Analyser(known(job)), pending.tuned(), entry, plane, protect))
 
     _run(window, path, work)
 

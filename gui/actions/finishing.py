@@ -19,7 +19,7 @@ def install(window: Window) -> None:
     def clear_touch_ups() -> None:
         if entry := session.entry:
             rest = {plane: each for plane, each in entry.touch_ups.items() if plane != session.plane}
-            session.edit(session.project.with_images([replace(entry, touch_ups=rest)]), "clear the touch-ups")
+            session.edit_image(replace(entry, touch_ups=rest), "clear the touch-ups")
 
     window.menus.add(
         "Edit/strokes", "Clear the touch-ups", "Ctrl+Shift+T", "Remove every touch-up on this image or slice",

@@ -10,7 +10,6 @@ from treebrush.formats.strokes.regions import read_objects, read_regions
 from treebrush.gui import dialogs
 from treebrush.gui.canvas.marks import DrawnLayer, RegionNames, draw_named_regions
 from treebrush.gui.session import Session
-from treebrush.gui.state.analysis import reuse
 from treebrush.gui.tasks import Job
 from treebrush.gui.tools.named_regions import NamedRegion
 from treebrush.gui.tools.object_edits import EditObjects
@@ -18,7 +17,6 @@ from treebrush.gui.views.objects import ObjectsView, ThicknessView
 from treebrush.gui.window import Window
 from treebrush.project.editing.objects import classes_for, with_objects, with_stripes
 from treebrush.project.project import ImageEntry, PaintClass
-from treebrush.project.results.masking import Masks
 
 LABEL_IMAGES = {"Label images": (".png", ".tif", ".tiff", ".npy", ".h5", ".bmp")}
 
@@ -44,7 +42,7 @@ def install(window: Window) -> None:
 
     def clear() -> None:
         if entry := session.entry:
-            session.edit(session.project.with_images([replace(entry, edits=(), objects={})]), "clear the object edits")
+            session.edit_image(replace(entry, edits=(), objects={}), "clear the object edits")
 
     window.menus.add(
         "Edit/strokes", "Clear the object edits", "Ctrl+Shift+J",
@@ -73,17 +71,12 @@ def _import_objects(window: Window) -> None:
     if not (path and (now := session.snapshot)):
         return
     project, image, (number, around) = now.project, now.image, object_classes(session)
-    workbench, pending, known = (
-        session.workbench,
-        session.pending_project,
-        (session.results.final, session.analysis.gathered),
-    )
+    pending, known = session.pending_project, session.known_masks
 
     def read(job: Job) -> ImageEntry:
         planes, entry, masks = read_objects(path, image), now.entry, None
         if now.answerable and set(project.painted) - {number, around}:
-            reuse(source := Masks(workbench, job.progress), *known)
-            masks = source.whole(pending.tuned(), entry).reshape(planes.shape)
+            masks = known(job).whole(pending.tuned(), entry).reshape(planes.shape)
         for plane, objects in enumerate(planes):
             job.progress(plane / len(planes))
             classes = classes_for(objects, number, around, None if masks is None else masks[plane])
@@ -130,7 +123,7 @@ def _import_regions(window: Window) -> None:
     def store(found: tuple[Strokes, tuple[str, ...]]) -> None:
         if entry := session.project.image(now.entry.id):
             entry = replace(entry, regions=found[0], region_names=found[1])
-            session.edit(session.project.with_images([entry]), "import regions")
+            session.edit_image(entry, "import regions")
             session.message.emit(f"Took {len(found[1]):,} regions from {path.name}")
 
     session.tasks.run(f"Reading {path.name}", read, store)

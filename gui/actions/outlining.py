@@ -5,27 +5,23 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from PySide6.QtCore import QObject, QSettings, QTimer
 from PySide6.QtWidgets import QCheckBox
 
-from treebrush.algorithms.data.arrays import Array
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.features import weights
 from treebrush.algorithms.objects import sam
-from treebrush.formats.composite import ChannelLook, composite
+from treebrush.formats.composite import ChannelLook, rendering
 from treebrush.formats.image import Image
 from treebrush.gui import dialogs
 from treebrush.gui.actions.objects import object_classes, store_objects
 from treebrush.gui.child_process import ChildProcess
-from treebrush.gui.state.analysis import reuse
 from treebrush.gui.tasks import Job
 from treebrush.gui.tools.click_object import ClickObject
 from treebrush.gui.widgets.controls import described, holder, label, row
 from treebrush.gui.window import Window
 from treebrush.project.editing.objects import with_objects
 from treebrush.project.project import ImageEntry
-from treebrush.project.results.masking import Masks
 
 USE_KEY = "deep/sam"
 REST_MILLISECONDS = 400  # of the view, before it is encoded
@@ -130,16 +126,14 @@ class Outlining(QObject):
         if now.image.depth > 1:
             session.problem.emit("SAM separates objects in flat images and time series, not in volumes.")
             return
-        (number, around), pending, workbench = object_classes(session), session.pending_project, session.workbench
-        known = session.results.final, session.analysis.gathered
+        (number, around), pending, known = object_classes(session), session.pending_project, session.known_masks
         outliner = partial(_outliner, now.image, now.plane, session.looks, self._weights, self._process.call)
 
         def work(job: Job) -> ImageEntry:
             from treebrush.project.results.analysis import Analyser
             from treebrush.project.results.proposals import proposals
 
-            reuse(masks := Masks(workbench, job.progress), *known)
-            place = Analyser(masks), pending.tuned(), now.entry, now.plane
+            place = Analyser(known(job)), pending.tuned(), now.entry, now.plane
             found = proposals(*place, number, around, outliner, job.progress)
             return with_objects(now.entry, now.image.shape, now.plane, Region.whole(now.image.shape), *found)
 
@@ -157,5 +151,4 @@ def _outliner(
     image: Image, plane: int, looks: tuple[ChannelLook, ...], path: Path, call: Callable[..., Any], region: Region
 ) -> sam.Outliner:
     """SAM sees what the user sees: the shown channels, in their colours and contrast."""
-    packed: Array = composite(image.read(region, plane), looks)
-    return sam.Outliner((packed[..., None] >> np.array([16, 8, 0], np.uint32)).astype(np.uint8), region, path, call)
+    return sam.Outliner(rendering(image.read(region, plane), looks), region, path, call)

@@ -18,7 +18,6 @@ from treebrush.gui import dialogs
 from treebrush.gui.actions.exporting import choose_target, inputs
 from treebrush.gui.errors import explain
 from treebrush.gui.requests import Snapshot
-from treebrush.gui.state.analysis import reuse
 from treebrush.gui.tasks import Job
 from treebrush.gui.widgets.controls import column, holder, label, plain_menu_text, push_button, row, swatch
 from treebrush.gui.widgets.plain_table import PlainTable
@@ -224,12 +223,10 @@ class AccuracyDialog(QDialog):
 
     def _with_mask(self, work: Callable[[Labels], Found], then: Callable[[Found], object]) -> None:
         session, entry = self.session, self._now.entry
-        pending, workbench, known = session.pending_project, session.workbench, session.analysis.gathered
-        result = session.results.final
+        pending, known = session.pending_project, session.known_masks
 
         def run(job: Job) -> tuple[Found, Masks]:
-            masks = Masks(workbench, job.progress)
-            reuse(masks, result, known)
+            masks = known(job)
             return work(masks.whole(pending.tuned(), entry)), masks
 
         def take(outcome: tuple[Found, Masks]) -> None:

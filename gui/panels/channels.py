@@ -81,7 +81,7 @@ class ChannelPanel(QWidget):
 
     def _keep(self, looks: tuple[Look, ...], label: str, gesture: Hashable = None) -> None:
         if entry := self.session.entry:
-            self.session.edit(self.session.project.with_images([replace(entry, looks=looks)]), label, gesture)
+            self.session.edit_image(replace(entry, looks=looks), label, gesture)
 
     def _follow_project(self) -> None:
         """The project holds what the user chose, so it is saved and undone like the rest."""

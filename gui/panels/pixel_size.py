@@ -106,7 +106,7 @@ class PixelSizeBox(QWidget):
 
     def _set(self, size: PixelSize | None) -> None:
         if entry := self.session.entry:
-            self.session.edit(self.session.project.with_images([replace(entry, pixel_size=size)]), "pixel size")
+            self.session.edit_image(replace(entry, pixel_size=size), "pixel size")
         self._show()
 
     def _follow(self) -> None:

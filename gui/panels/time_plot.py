@@ -156,7 +156,7 @@ class TimePlot(QWidget):
             self.interval.setModified(False)
             try:
                 entry = replace(session.entry, frame_interval=typed_interval(text) if text else None)
-                session.edit(session.project.with_images([entry]), "frame interval")
+                session.edit_image(entry, "frame interval")
             except InputError as error:
                 session.report(error)
             self._show_choices()

@@ -51,7 +51,7 @@ def add_truth(window: Window) -> tuple[QAction, QAction]:
 
     def unload() -> None:
         if session.entry:
-            session.edit(session.project.with_images([replace(session.entry, truth={})]), "remove truth mask")
+            session.edit_image(replace(session.entry, truth={}), "remove truth mask")
 
     tip = "Take this image's truth mask out of the project"
     remove = add(

@@ -176,11 +176,12 @@ class LiveAnalysis:
         self.selected.emit()
 
 
-def reuse(masks: Masks, result: Result | None, gathered: RawMask | None) -> None:
+def reuse(masks: Masks, result: Result | None, gathered: RawMask | None) -> Masks:
     """Hand `masks` what the window has computed already."""
     masks.gathered = gathered or masks.gathered
     if result and not result.request.as_batch:
         masks.offer(result.request.project, result.request.entry, result.request.plane, result.segmentation)
+    return masks
 
 
 def _new_analyser(workbench: WorkbenchProxy) -> "Analyser":

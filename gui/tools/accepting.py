@@ -7,7 +7,6 @@ from treebrush.algorithms.data.strokes import Strokes
 from treebrush.gui.canvas.canvas import Canvas
 from treebrush.gui.requests import Snapshot
 from treebrush.gui.session import Session
-from treebrush.gui.state.analysis import reuse
 from treebrush.gui.tasks import Job
 from treebrush.gui.tools.regions import RegionTool
 from treebrush.gui.widgets.controls import described
@@ -31,7 +30,7 @@ class Accept(RegionTool):
     def clear(self) -> None:
         session = self.session
         if entry := session.entry:
-            session.edit(session.project.with_images([released(entry, session.plane)]), "release")
+            session.edit_image(released(entry, session.plane), "release")
 
     def finished(self, corners: list[Point]) -> None:
         session = self.session
@@ -43,7 +42,7 @@ class Accept(RegionTool):
             "Releasing",
             lambda entry: entry.accepted.get(plane) or Strokes(shape),
             lambda accepted: paint(accepted, polygon(corners, shape), 0),
-            lambda entry, rest: session.edit(session.project.with_images([released(entry, plane, rest)]), "release"),
+            lambda entry, rest: session.edit_image(released(entry, plane, rest), "release"),
         )
 
 
@@ -58,12 +57,10 @@ def accept_shown(session: Session, corners: list[Point] | None = None) -> None:
         return
     # The settings on screen count, and not those that tuning may still find: the user has judged this result.
     now = replace(now, project=replace(now.project, settings=request.project.settings))
-    workbench, result, gathered = session.workbench, session.results.final, session.analysis.gathered
+    known = session.known_masks
 
     def work(job: Job) -> Strokes:
-        masks = Masks(workbench, job.progress)
-        reuse(masks, result, gathered)
-        labels = _result_within(masks, now, corners)
+        labels = _result_within(known(job), now, corners)
         labels.counts  # noqa: B018 - counted here, off the GUI thread
         return labels
 
@@ -75,7 +72,7 @@ def accept_shown(session: Session, corners: list[Point] | None = None) -> None:
         if not labels.counts.keys() <= project.names.keys():
             session.message.emit("A class was removed meanwhile, so nothing was accepted")
             return
-        session.edit(project.with_images([with_accepted(entry, now.plane, labels)]), "accept")
+        session.edit_image(with_accepted(entry, now.plane, labels), "accept")
         what = "this area" if corners else "this slice" if now.image.planes > 1 else "the whole image"
         session.message.emit(f"Accepted {what}. It stays as it is until you release it (Ctrl+Shift+Y)")
 

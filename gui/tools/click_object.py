@@ -89,7 +89,7 @@ class ClickObject(PaintingTool):
                 draft.after = with_clicked(
                     draft.before, image.shape, plane, outline, draft.number, hidden, image.depth == 1
                 )
-                session.edit(session.project.with_images([draft.after]), "object", draft)
+                session.edit_image(draft.after, "object", draft)
 
         session.tasks.run("Outlining", work, store)
 

@@ -65,7 +65,7 @@ class EditObjects(Tool):
                 session.message.emit(ACTIONS[action][1])
             elif (now := session.project.image(entry.id)) and session.history is history:
                 edited = replace(now, edits=(*now.edits, *edits))
-                session.edit(session.project.with_images([edited]), f"{action.lower()} objects")
+                session.edit_image(edited, f"{action.lower()} objects")
 
         session.tasks.run("Editing objects", lambda job: _edits(action, findings, plane, path), store)
 

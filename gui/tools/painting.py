@@ -47,7 +47,7 @@ class PaintingTool(Tool):
                 session.message.emit(ACCEPTED)
             planes[plane] = paint(planes.get(plane, blank), allowed, number, hidden)
         changes: dict[str, Any] = {self.layer: planes}
-        session.edit(session.project.with_images([replace(entry, **changes)]), label, gesture)
+        session.edit_image(replace(entry, **changes), label, gesture)
 
     def paint_in_job(self, make_footprints: Callable[[], Iterable[Footprint]], number: int, label: str) -> None:
         """For areas that may be large."""
@@ -87,7 +87,7 @@ class PaintingTool(Tool):
 
             def finish(changed: Strokes) -> None:
                 now = session.project.image(entry.id)
-                if now and session.history is history and (now.path, now.options) == (entry.path, entry.options):
+                if now and session.history is history and now.source == entry.source:
                     store(now, changed) if read(now) == read(entry) else attempt(now)
 
             session.tasks.run(label, work, finish)

@@ -52,4 +52,4 @@ class ExampleTool(Pick):
         examples, step = [each for each in entry.examples if each not in old], "remove example"
         if number and not stray and all(each.kind != self.kind for each in old):
             examples, step = [*examples, ObjectExample(session.plane, row, column, self.kind)], "example"
-        session.edit(session.project.with_images([replace(entry, examples=tuple(examples))]), step)
+        session.edit_image(replace(entry, examples=tuple(examples)), step)

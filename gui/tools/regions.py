@@ -91,7 +91,7 @@ class RegionTool(Polygon):
 
     def _store(self, entry: ImageEntry, region: Strokes | None, label: str) -> None:
         change: dict[str, Any] = {self.field: region}
-        self.session.edit(self.session.project.with_images([replace(entry, **change)]), label)
+        self.session.edit_image(replace(entry, **change), label)
 
 
 class Exclude(RegionTool):
@@ -111,7 +111,7 @@ class Exclude(RegionTool):
 
     def _share(self, on: bool) -> None:
         if entry := self.session.entry:
-            self.session.edit(self.session.project.with_images([replace(entry, shares_excluded=on)]), self.region_name)
+            self.session.edit_image(replace(entry, shares_excluded=on), self.region_name)
 
     def _follow(self) -> None:
         """A shared region is changed on the image that it was drawn on, so that image is named."""

@@ -68,7 +68,7 @@ class ScaleBar(Tool):
         except InputError as error:
             session.report(error)
             return
-        session.edit(session.project.with_images([replace(entry, pixel_size=size)]), "pixel size")
+        session.edit_image(replace(entry, pixel_size=size), "pixel size")
         session.message.emit(f"A pixel is now {size.x:.4g} {size.unit} wide")
         self.cancel()
         self.canvas.setFocus()
