@@ -137,11 +137,9 @@ class NamePattern:
         after = [text for field, text in zip(self.fields, self.texts[1:], strict=True) if field.role == "t"]
         return seconds(1, re.split(r"[\W\d_]", after[0])[0]) if len(after) == 1 else None
 
-    @property
-    def channel_word(self) -> str:
-        """The letters before {c}, as in "A01_w{c}.tif"."""
-        before = next(text for field, text in zip(self.fields, self.texts, strict=False) if field.role == "c")
-        return re.split(r"[\W\d_]", before)[-1]
+    def word_before(self, at: int) -> str:
+        """Returns the letters that lead up to a field, such as the w of "A01_w{c}.tif"."""
+        return re.split(r"[\W\d_]", self.texts[at])[-1]
 
     def sets(self, names: Iterable[str]) -> list[FileSet]:
         """Gathers the names that fit into images, in the order of their first names."""

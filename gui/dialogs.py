@@ -10,21 +10,19 @@ from PySide6.QtGui import QColor, QIcon, QPixmap
 from PySide6.QtWidgets import (
     QAbstractButton,
     QColorDialog,
-    QComboBox,
     QDialog,
     QDialogButtonBox,
     QFileDialog,
     QGridLayout,
     QListWidget,
     QMessageBox,
-    QScrollArea,
     QToolButton,
     QVBoxLayout,
     QWidget,
 )
 
 from treebrush.formats.images import IMAGE_SUFFIXES, suffix_of
-from treebrush.gui.widgets.controls import column, described, label
+from treebrush.gui.widgets.controls import column, described, label, narrow_combo, scrolling
 from treebrush.project.images.names import listed
 
 FileKinds = Mapping[str, Sequence[str]]  # a name for users, and its suffixes
@@ -110,9 +108,7 @@ def choose_each(parent: QWidget, question: str, items: Sequence[ChoiceRow]) -> l
     grid.setHorizontalSpacing(12)
     grid.setColumnStretch(2, 1)
     for at, item in enumerate(items):
-        boxes.append(box := described(QComboBox(), item.title, "What this stands for"))
-        box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        box.setMinimumContentsLength(20)
+        boxes.append(box := narrow_combo(item.title, "What this stands for", 20))
         for icon, text in item.choices:
             box.addItem(icon, text)
         box.setCurrentIndex(item.likely)
@@ -121,11 +117,7 @@ def choose_each(parent: QWidget, question: str, items: Sequence[ChoiceRow]) -> l
         grid.addWidget(picture, at, 0)
         grid.addLayout(column(None, label(item.title), label(item.detail, "muted"), None, spacing=0), at, 1)
         grid.addWidget(box, at, 2)
-    area = QScrollArea()
-    area.setFrameShape(QScrollArea.Shape.NoFrame)
-    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-    area.setWidgetResizable(True)
-    area.setWidget(rows)
+    area = scrolling(rows)
     area.setFixedHeight(min(rows.sizeHint().height(), TALLEST_LIST))
     area.setMinimumWidth(rows.sizeHint().width() + area.verticalScrollBar().sizeHint().width())
     return [box.currentIndex() for box in boxes] if _confirmed(dialog, question, area) else None

@@ -60,7 +60,8 @@ def read_named(folder: Path, pattern: NamePattern, found: FileSet, options: Mapp
     unnamed = len(numbers) > 1 and image.channel_names == default_channel_names(len(numbers))
     if unnamed and any(each.lstrip("0") != str(at) for at, each in enumerate(numbers, 1)):
         # "Channel 2" would be taken for the file d2, where it is d1.
-        image = replace(image, channel_names=tuple((pattern.channel_word or "c") + each for each in numbers))
+        word = pattern.word_before([field.role for field in pattern.fields].index("c")) or "c"
+        image = replace(image, channel_names=tuple(word + each for each in numbers))
     return image
 
 

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from treebrush.algorithms.quality.contradictions import Contradiction
 
 MOST = 8  # more marks would hide the image, and mean that the classes look alike
-SURROUNDINGS = 64  # pixels shown round a stroke
 MARGIN, BADGE = 6, 16  # in screen pixels
 COLOUR = "#ffc933"
 
@@ -56,7 +55,7 @@ class ContradictionLayer(Layer):
             return
         self._turn = (self._turn + 1) % len(self.found)
         stroke, camera = self.found[self._turn], self.canvas.camera
-        self.canvas.look_through(camera.framing(stroke.region.within(camera.shape, SURROUNDINGS)))
+        self.canvas.look_through(camera.around(stroke.region))
         self.session.message.emit(f"{self._words(stroke)}. Erase it if it is wrong; if it is right, paint more like it")
 
     def draw(self, painter: QPainter, pane: int) -> None:

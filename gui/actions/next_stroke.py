@@ -14,7 +14,6 @@ from treebrush.gui.window import Window
 from treebrush.project.editing.painting import Point
 
 SEARCH_SIDE = 512
-SURROUNDINGS = 64  # pixels shown round the area, by which to tell its class
 RING_RADIUS = 26
 
 Place = tuple[Region, Point]  # an area's bounds, and its most doubtful pixel
@@ -82,9 +81,7 @@ class NextStroke(Layer):
     def _visit(self, turn: int) -> None:
         self._turn, camera = turn % len(self._places), self.canvas.camera
         bounds, self.point = self._places[self._turn]
-        self.canvas.look_through(
-            camera.framing(bounds.within(camera.shape, SURROUNDINGS)).showing(self.point, 2 * RING_RADIUS)
-        )
+        self.canvas.look_through(camera.around(bounds).showing(self.point, 2 * RING_RADIUS))
         self.session.message.emit(
             f"Uncertain area {self._turn + 1} of {len(self._places)}. Paint in the ring; Ctrl+0 shows the whole image"
         )

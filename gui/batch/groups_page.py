@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtGui import QImage, QPixmap, QShowEvent
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QFrame, QLineEdit, QScrollArea, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QWidget
 
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.data.plots import Table
@@ -13,7 +13,7 @@ from treebrush.formats.tables.group_file import read_groups
 from treebrush.gui import dialogs
 from treebrush.gui.errors import explain
 from treebrush.gui.session import Session
-from treebrush.gui.widgets.controls import column, described, holder, label, push_button, row
+from treebrush.gui.widgets.controls import column, described, holder, label, push_button, row, scrolling
 from treebrush.gui.widgets.plain_table import PlainTable
 from treebrush.project.batches.describing import FILE, Layout, field_names, path_patterns
 from treebrush.project.batches.group_tables import group_plot, readable_groups
@@ -73,9 +73,7 @@ class GroupsPage(QWidget):
         form.addRow(label(), self.example)
         choices = self.by, self.timed, label("   Specimen"), self.specimen, label("   Show"), self.measure
         form.addRow(label("Group by"), row(*choices, None))
-        area = QScrollArea(widgetResizable=True)
-        area.setFrameShape(QFrame.Shape.NoFrame)
-        area.setWidget(holder(column(self.notes, self.plot, *self.tables, None)))
+        area = scrolling(holder(column(self.notes, self.plot, *self.tables, None)))
         self.setLayout(column(form, area, margin=10))
 
     def showEvent(self, event: QShowEvent) -> None:

@@ -8,6 +8,7 @@ from PySide6.QtCore import QPointF, QRectF
 from treebrush.algorithms.data.region import Region
 from treebrush.project.editing.painting import Point
 
+SURROUNDINGS = 64  # image pixels
 MOST_ZOOM = 64.0
 LEAST_SHARE = 0.25  # of the zoom that fits
 FIT_SHARE = 0.97
@@ -56,6 +57,10 @@ class Camera:
         top, left, bottom, right = region.top, region.left, region.bottom, region.right
         zoom = FIT_SHARE * min(self.height / max(1, bottom - top), self.width / max(1, right - left))
         return replace(self, zoom=min(zoom, MOST_ZOOM), centre=((top + bottom) / 2, (left + right) / 2))
+
+    def around(self, region: Region) -> "Camera":
+        """Framing a place with enough of its surroundings to tell its class."""
+        return self.framing(region.within(self.shape, SURROUNDINGS))
 
     def showing(self, point: Point, margin: float) -> "Camera":
         """Panned just enough for the point to lie `margin` inside the pane."""

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QComboBox, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QTreeWidgetItem, QWidget
 
 from treebrush.gui.panels.clean_up import SizeBox
 from treebrush.gui.session import Session
-from treebrush.gui.widgets.controls import column, described, label, plain_tip, row, swatch
+from treebrush.gui.widgets.controls import column, label, narrow_combo, plain_tip, row, swatch
 from treebrush.gui.widgets.short_list import ShortList
 from treebrush.project.project import Project
 
@@ -25,8 +25,7 @@ class CountingBox(QWidget):
         super().__init__()
         self.session = session
         tip = "The background is not tinted, has no objects, and is 0 in images of objects"
-        self.background = described(QComboBox(), "Background", tip)
-        self.background.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.background = narrow_combo("Background", tip)
         self.background.activated.connect(self._choose)
         self.table = ShortList("Objects by class", "Tick how each class forms objects", ["Class", *STEPS])
         self.table.itemChanged.connect(self._ticked)

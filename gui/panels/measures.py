@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Signal
-from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QWidget
 
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.objects.measures import GROUPS, Marker
 from treebrush.formats.tables.columns import length_power
 from treebrush.gui.session import Session
-from treebrush.gui.widgets.controls import column, described, holder, label, row, small_button, swatch
+from treebrush.gui.widgets.controls import column, described, holder, label, narrow_combo, row, small_button, swatch
 from treebrush.gui.widgets.object_table import title_of
 
 ACROSS = 3
@@ -37,8 +37,8 @@ class MeasuresBox(QWidget):
             box.clicked.connect(lambda: self._set(groups=[name for name, it in self.groups.items() if it.isChecked()]))
         for name in OF_CLASSES:
             self.groups[name].clicked.connect(lambda on: self.figures_asked.emit() if on else None)
-        self.boundaries = described(QComboBox(placeholderText="Choose their class"), "Boundaries", BOUNDARIES_TIP)
-        self.boundaries.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.boundaries = narrow_combo("Boundaries", BOUNDARIES_TIP)
+        self.boundaries.setPlaceholderText("Choose their class")
         self.boundaries.activated.connect(self._grow_over_boundaries)
         question = row(label("Grain boundaries", "heading"), self.boundaries)
         question.setStretch(1, 1)
@@ -47,8 +47,7 @@ class MeasuresBox(QWidget):
         self.inner = described(QCheckBox("Leave out objects on the border"), "Leave out objects on the border", tip)
         self.inner.clicked.connect(lambda on: self._set(border=not on))
         self.name = described(QLineEdit(placeholderText="Marker's name"), "Marker's name", "Such as Ki67, or Large")
-        self.column = described(QComboBox(), "Marker's column", "The column that tells positive objects from others")
-        self.column.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.column = narrow_combo("Marker's column", "The column that tells positive objects from others")
         self.column.activated.connect(self._suggest)
         self.threshold = described(QLineEdit(), "Marker's threshold", "Objects with at least this value are positive")
         for field in (self.name, self.threshold):

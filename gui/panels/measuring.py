@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from PySide6.QtCore import QRectF, QSignalBlocker, Qt
 from PySide6.QtGui import QHideEvent
-from PySide6.QtWidgets import QComboBox, QDockWidget, QPushButton, QTabWidget, QWidget
+from PySide6.QtWidgets import QDockWidget, QPushButton, QTabWidget, QWidget
 
 from treebrush.algorithms.objects.statistics import size_histogram
 from treebrush.formats.legend import Legend
@@ -27,6 +27,7 @@ from treebrush.gui.widgets.controls import (
     folded,
     holder,
     label,
+    narrow_combo,
     plain_tip,
     row,
     swatch,
@@ -77,8 +78,7 @@ class MeasurePanel(LivePanel):
         self.classes = ShortList(
             "Class areas", "Each class's area, its share of all that counts, and its objects", [""] * 4
         )
-        self.filter = described(QComboBox(), "Objects shown", "Whose objects the histogram and the table show")
-        self.filter.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.filter = narrow_combo("Objects shown", "Whose objects the histogram and the table show")
         self.filter.activated.connect(self._show_objects)
         self.caption = label(role="muted", wrap=True)
         self.histogram = Chart(

@@ -12,7 +12,7 @@ from treebrush.formats.tables.csv_file import pasted_table
 from treebrush.formats.units import area_unit, duration_text, time_unit
 from treebrush.gui.panels.stacks import AxisBar, axis_bar
 from treebrush.gui.state.time_course import TimeCourse
-from treebrush.gui.widgets.controls import action_checkbox, column, described, label, row, swatch
+from treebrush.gui.widgets.controls import action_checkbox, column, described, label, narrow_combo, row, swatch
 from treebrush.gui.widgets.time_chart import TimeChart
 from treebrush.gui.window import Window
 from treebrush.project.editing.calibration import typed_interval
@@ -47,9 +47,7 @@ class TimePlot(QWidget):
         self.course = TimeCourse(session.tasks, session.workbench)
         self.quantity = described(QComboBox(), "Quantity plotted", "Area, share of all that counts, or objects")
         self.quantity.addItems(list(QUANTITIES))
-        self.classes = described(QComboBox(), "Class plotted", "Whose line is drawn")
-        self.classes.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.classes.setMinimumContentsLength(10)
+        self.classes = narrow_combo("Class plotted", "Whose line is drawn", 10)
         self.caption = label(role="muted")
         self.caption.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         tip = "The time from one frame to the next, such as 30 s or 24 h. Leave it empty for the file's own"

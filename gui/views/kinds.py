@@ -3,11 +3,10 @@
 import numpy as np
 
 from treebrush.gui.canvas.lines import edges, enlarged
+from treebrush.gui.canvas.marks import WHITE
 from treebrush.gui.canvas.picture import Picture, colour_table
 from treebrush.gui.canvas.view import View, ViewInput
 from treebrush.project.project import PaintClass
-
-WHITE = np.uint32(0xFFFFFFFF)
 
 
 class KindsView(View):

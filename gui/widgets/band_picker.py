@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QComboBox, QFormLayout, QWidget
+from PySide6.QtWidgets import QFormLayout, QWidget
 
 from treebrush.formats.image import RGB_NAMES
-from treebrush.gui.widgets.controls import described, label
+from treebrush.gui.widgets.controls import label, narrow_combo
 
 
 class BandPicker(QWidget):
@@ -14,7 +14,7 @@ class BandPicker(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.lists = [described(QComboBox(), f"{name} band", f"The band shown as {name.lower()}") for name in RGB_NAMES]
+        self.lists = [narrow_combo(f"{name} band", f"The band shown as {name.lower()}", 12) for name in RGB_NAMES]
         self._names: Sequence[str] = ()
         form = QFormLayout(self)
         form.setContentsMargins(0, 0, 0, 0)
@@ -22,8 +22,6 @@ class BandPicker(QWidget):
         form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         for name, box in zip(RGB_NAMES, self.lists, strict=True):
             box.setPlaceholderText("Choose a band")
-            box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-            box.setMinimumContentsLength(12)
             box.activated.connect(self._pick)
             form.addRow(label(name), box)
 

@@ -58,6 +58,13 @@ def described(control: Control, name: str, tip: str) -> Control:
     return control
 
 
+def narrow_combo(name: str, tip: str, letters: int = 0) -> QComboBox:
+    """A list that does not widen its panel, however long the user's names in it are."""
+    box = described(QComboBox(minimumContentsLength=letters), name, tip)
+    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    return box
+
+
 def plain_tip(text: str) -> str:
     """Qt guesses whether a tooltip is HTML, so make it so and escape it. That also wraps a long one."""
     return f"<qt>{html.escape(text)}</qt>"

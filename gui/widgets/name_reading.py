@@ -98,8 +98,7 @@ class NameReading(QWidget):
         self.boxes = []
         rows = list(filter(None, map(self.pattern.parts, self.names)))
         for at, field in enumerate(self.pattern.fields):
-            before = self.pattern.texts[at]
-            word = before[len(before.rstrip("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ")) :]
+            word = self.pattern.word_before(at)
             values = sorted({row[at] for row in rows}, key=natural_order)
             examples = listed([shortened(word + value, 16) for value in values]) or str(field)
             box = described(QComboBox(), f"Meaning of part {at + 1}", "What this part of the names stands for")

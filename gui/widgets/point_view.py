@@ -9,6 +9,7 @@ from treebrush.formats.composite import ChannelLook, composite
 from treebrush.formats.image import Image
 from treebrush.gui import theme
 from treebrush.gui.widgets.controls import described
+from treebrush.gui.widgets.previews import opaque_image
 
 SIDE = 340
 SIGHT = 6, 22  # where its hairs begin and end, from the pixel's edge
@@ -21,8 +22,7 @@ def surroundings(image: Image, looks: tuple[ChannelLook, ...], place: tuple[int,
     plane, y, x = place
     region = Region(y, x, y + 1, x + 1).within(image.shape, reach)
     height, width = region.shape
-    pixels = composite(image.read(region, plane), looks).tobytes()
-    picture = QImage(pixels, width, height, 4 * width, QImage.Format.Format_RGB32).copy()
+    picture = opaque_image(composite(image.read(region, plane), looks))
     return picture, QRectF(region.left - x - 0.5, region.top - y - 0.5, width, height)
 
 
