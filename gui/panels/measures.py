@@ -120,8 +120,11 @@ class MeasuresBox(QWidget):
             for name, box in self.groups.items():
                 box.setChecked(name in measures.groups)
             self.inner.setChecked(not measures.border)
-            lines = (f"{each.name}: {title_of(each.column).lower()} ≥ {each.threshold:g}" for each in measures.markers)
+            lines = (f"{each.name}: {title_of(each.column)} ≥ {each.threshold:g}" for each in measures.markers)
             self.listed.setText("\n".join(lines))
+            if not (measures.markers or self.listed.isHidden()):  # the last marker has gone, as with other work
+                for field in (self.name, self.threshold):
+                    field.setText("")
             for widget in (self.listed, self.remove):
                 widget.setVisible(bool(measures.markers))
 
@@ -140,5 +143,7 @@ class MeasuresBox(QWidget):
                     self.column.addItem(title_of(name), name)
                 self.column.setCurrentIndex(max(0, self.column.findData(chosen)))
             self.column.view().setMinimumWidth(self.column.view().sizeHintForColumn(0) + FIELD_WIDTH // 2)
-            if chosen != before or not self.threshold.text():
+            if chosen != before:
                 self._suggest()
+        if not (self.threshold.isModified() or self.session.project.measures.markers):
+            self._suggest()  # anew for each result, until the user has a threshold

@@ -137,3 +137,15 @@ def test_naming_the_boundaries_makes_grains_that_fill_the_image(user):
     assert numbers(user).all() and box.boundaries.currentText() == "Class 1"
     user.choose("Undo")
     assert box.boundaries.currentIndex() == -1
+
+
+def test_a_marker_leaves_nothing_behind_for_the_next_work(user):
+    box = start(user).measures
+    user.choose("Measure")
+    numbers(user)
+    box.name.setText("pH3")
+    box.add()
+    user.session.start(painted_project(user.folder, particles()[0].astype(np.uint16) * 200))
+    numbers(user)
+    mean = user.session.analysis.findings.columns["mean_intensity"].mean()
+    assert not box.name.text() and int(box.threshold.text()) == round(mean, -1)
