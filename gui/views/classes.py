@@ -7,13 +7,20 @@ from treebrush.gui.canvas.lines import edges, enlarged
 from treebrush.gui.canvas.picture import Picture
 from treebrush.gui.canvas.view import View, ViewInput
 
+HALF_WHITE = np.uint32(0xFF808080)
+
 
 class MaskView(View):
     name, key = "Mask", "M"
     tip = "Each pixel in its class's colour. The background is left bare"
 
     def render(self, given: ViewInput) -> list[Picture]:
-        return [given.picture(given.tints.take(given.crop(given.result.segmentation.mask)))]
+        """Each area has a pale rim, since a tint alone is lost on a dark image of a like colour."""
+        mask = given.crop(given.result.segmentation.mask)
+        pixels, rim = given.tints.take(mask), np.flatnonzero(edges(mask, given.density))
+        tints = pixels.take(rim)
+        pixels.put(rim, (tints >> 1 | HALF_WHITE) * (tints > 0))
+        return [given.picture(pixels)]
 
 
 class OutlineView(View):

@@ -259,3 +259,13 @@ def test_the_class_list_marks_what_has_no_strokes(user):
     user.drag((10, 20), (80, 30))
     listing = user.window.findChild(ClassList)
     assert [listing.topLevelItem(at).text(STATE) for at in range(2)] == ["", "unpainted"]
+
+
+def test_the_mask_is_paler_at_its_rim(user):
+    user.open(np.where(two_halves()[1] == 1, 200, 10).astype(np.uint8))
+    user.drag((10, 20), (80, 30))
+    user.key("2")
+    user.drag((10, 100), (80, 110))
+    user.wait()
+    reds = [user.seen((48, x))[0] for x in range(64, 90)]  # of blue on black
+    assert max(reds) > reds[-1] + 30
