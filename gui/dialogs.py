@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from PySide6.QtCore import QSettings, Qt, SignalInstance
-from PySide6.QtGui import QColor, QIcon, QPixmap
+from PySide6.QtGui import QColor, QGuiApplication, QIcon, QPixmap
 from PySide6.QtWidgets import (
     QAbstractButton,
     QColorDialog,
@@ -58,8 +58,15 @@ class ChoiceRow:
 def tell(parent: QWidget, text: str) -> None:
     box = QMessageBox(QMessageBox.Icon.NoIcon, "Treebrush", text, QMessageBox.StandardButton.Close, parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
-    box.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)  # it may hold a command to copy
+    box.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
     _answered(box)
+
+
+def offer_command(parent: QWidget, advice: str) -> None:
+    """Show advice that ends as `how_to_install` does, with a button that copies its command."""
+    words, _, command = advice.partition(": ")
+    if ask(parent, f"{words}\n\n{command}", ["Copy the command"]):
+        QGuiApplication.clipboard().setText(command)
 
 
 def ask(parent: QWidget, question: str, answers: Sequence[str]) -> str | None:

@@ -117,7 +117,7 @@ class Outlining(QObject):
         if sam.installed():
             self.session.tasks.run("Looking for the weights", lambda job: sam.locate(download=False), found)
         else:
-            dialogs.tell(self._window, sam.HOW_TO_INSTALL)
+            dialogs.offer_command(self._window, sam.HOW_TO_INSTALL)
 
     def _separate(self) -> None:
         session = self.session

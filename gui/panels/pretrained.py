@@ -77,7 +77,7 @@ class PretrainedSwitch(QObject):
         elif weights.installed():
             self._job = self.session.tasks.run("Looking for the weights", lambda job: _have_weights(), self._go_on)
         else:
-            dialogs.tell(self._window, weights.HOW_TO_INSTALL)
+            dialogs.offer_command(self._window, weights.HOW_TO_INSTALL)
         self._show()
 
     def _go_on(self, have_weights: bool) -> None:

@@ -56,7 +56,7 @@ def test_without_sam_a_click_takes_the_object_from_the_result(user):
     assert overlap(click(user, DISCS[4]) == 3, DISCS[4]) > 0.9
     user.answers.append(None)
     user.canvas.tool.options.findChild(QCheckBox).click()
-    assert user.questions == [sam.HOW_TO_INSTALL]
+    assert user.questions[0].startswith("SAM 2.1 needs the deep extra")
 
 
 def test_clicks_outline_add_and_take_away_in_one_step_without_any_strokes(user, network):

@@ -8,6 +8,7 @@ import PIL.Image
 import pytest
 import tifffile
 from driving import PATIENCE, two_halves
+from PySide6.QtWidgets import QApplication
 
 from treebrush.algorithms.compute.threads import Cancelled, check_cancelled
 from treebrush.algorithms.data.errors import InputError
@@ -104,9 +105,10 @@ def until_computing(user):
 def test_without_the_extra_the_switch_says_how_to_install_it(user, monkeypatch):
     monkeypatch.setattr(weights, "installed", lambda: False)
     user.open(two_halves()[0])
-    user.answers.append(None)
+    user.answers.append("Copy the command")
     (switch := user.window.findChild(PretrainedSwitch)).box.click()
-    assert user.questions == [weights.HOW_TO_INSTALL]
+    command = QApplication.clipboard().text()
+    assert weights.HOW_TO_INSTALL.endswith(f"run: {command}") and command in user.questions[0]
     assert not (switch.box.isChecked() or switch.share.isVisible() or user.session.project.settings.deep)
 
 
