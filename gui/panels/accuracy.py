@@ -47,9 +47,12 @@ def install(window: Window) -> None:
             AccuracyDialog(window, now).open()
 
     tip = "Classify random points, or use the truth mask, to learn how right this image's result is"
-    window.menus.add(
-        "Analyse/truth", "Check the accuracy…", "Ctrl+K", tip, check, enabled=lambda: session.results.request
-    )
+    action = window.menus.add(
+        "Analyse/truth", "Check the accuracy…", "Ctrl+K", tip, check, icon="shown",
+        enabled=lambda: session.results.request,
+    )  # fmt: skip
+    action.setIconText("Check")
+    window.add_to_toolbar(action, with_text=True)
 
 
 class AccuracyDialog(QDialog):

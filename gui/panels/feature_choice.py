@@ -58,7 +58,7 @@ class FeatureChoice(QWidget):
 
     def _select(self, gesture: object = None, **values: Any) -> None:
         project = self.session.project
-        self.session.edit(replace(project, sorting=replace(project.sorting, **values)), "sorting features", gesture)
+        self.session.edit(replace(project, sorting=replace(project.sorting, **values)), "classifying features", gesture)
 
     def _follow(self) -> None:
         if (selection := self.session.project.sorting) == self._shown:

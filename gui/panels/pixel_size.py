@@ -122,12 +122,12 @@ class PixelSizeBox(QWidget):
     def _show(self) -> None:
         size, entry, image = self._size, self.session.entry, self.session.image
         self.reset.setVisible(bool(entry and entry.pixel_size))
+        solid = bool(image and "Z" in image.stack_axes)
         if size is None:
             self.field.text.setText("")
-            self.field.text.setPlaceholderText("unknown")
+            self.field.text.setPlaceholderText("x × y × z" if solid else "unknown")
             self.origin.setText(DISPROVED if self._disproved else UNKNOWN)
             return
-        solid = bool(image and "Z" in image.stack_axes)
         lengths = (size.x, size.y, size.z) if solid and size.z else (size.x, size.y)[: 1 + (size.x != size.y)]
         self.field.text.setText(" × ".join(f"{length:.6g}" for length in lengths))
         self.field.text.setCursorPosition(0)

@@ -71,7 +71,7 @@ def graph_set_chooser(session: Session) -> QComboBox:
     for graphs in GRAPH_SETS:
         box.addItem(GRAPH_SET_NAMES.get(graphs, graphs), graphs)
     box.activated.connect(
-        lambda: session.edit(session.project.with_settings_by_hand(graphs=box.currentData()), "graph set")
+        lambda: session.edit(session.project.with_settings_by_hand(graphs=box.currentData()), "smoothing paths")
     )
     session.settings_changed.connect(lambda: box.setCurrentIndex(box.findData(session.project.settings.graphs)))
     return box

@@ -90,7 +90,7 @@ class SortPanel(LivePanel):
             button.setProperty("role", "")
         self.advice, self.busy = label(wrap=True), label(role="muted")
         self.progress = described(
-            QProgressBar(maximum=0, textVisible=False), "Sorting", "The objects are being classified"
+            QProgressBar(maximum=0, textVisible=False), "Classifying", "The objects are being classified"
         )
         self.progress.setFixedWidth(60)
         self.features = FeatureChoice(self.session)
@@ -142,7 +142,7 @@ class SortPanel(LivePanel):
         super().show_state()
         self.advice.setText(self._advice())
         busy = bool(self.live.findings) and not self.live.current
-        self.busy.setText("Sorting…" * busy)
+        self.busy.setText("Classifying…" * busy)
         self.progress.setVisible(busy)
         self.advice.setVisible(bool(self.advice.text()))
 

@@ -119,6 +119,7 @@ class TuningPanel(QWidget):
         self.setLayout(column(buttons, estimate, truth, self.plots, finer, None, margin=12, spacing=8))
         session.tuning.changed.connect(self._refresh)
         session.settings_changed.connect(self._refresh)
+        window.started.connect(self._refresh)
         session.project_changed.connect(self._show_scheme)
         self._refresh()
 
@@ -163,8 +164,7 @@ def _export(window: Window) -> None:
     run, inputs = session.tuning.shown, [entry.path for entry in session.project.images]
     if not (run and (folder := folder_for_export(window, "Export the curves into a folder"))):
         return
-    taken = [path.name for name in EXPORTED for path in _files(folder, name) if path.exists()]
-    if taken and dialogs.ask(window, f"{taken[0]} already exists.", ["Keep it", "Replace"]) != "Replace":
+    if not dialogs.may_replace(window, (path for name in EXPORTED for path in _files(folder, name))):
         return
     pending = session.pending_project
     session.tasks.run(

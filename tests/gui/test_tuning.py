@@ -6,6 +6,7 @@ import numpy as np
 import PIL.Image
 import pytest
 from driving import PATIENCE
+from particles import painted_project, particles
 
 from treebrush.algorithms import Segmenter, Settings
 from treebrush.algorithms.compute.threads import check_cancelled
@@ -13,10 +14,12 @@ from treebrush.algorithms.tuning.plan import Plan
 from treebrush.algorithms.tuning.schemes import SCHEMES
 from treebrush.algorithms.tuning.tuner import TuningStep
 from treebrush.gui.actions.next_stroke import NextStroke
+from treebrush.gui.actions.opening import start
 from treebrush.gui.panels.smoothing import SmoothingPanel
 from treebrush.gui.panels.truth import TruthPanel
 from treebrush.gui.panels.tuning import SCHEME_NAMES, TuningPanel
 from treebrush.main import main
+from treebrush.project.storing.project_file import Document
 from treebrush.project.workbench import Workbench
 
 
@@ -217,3 +220,9 @@ def test_the_next_stroke_is_asked_for_where_the_result_is_least_sure(user):
     assert user.canvas.rect().contains(user.canvas.camera.to_pane(pointer.point).toPoint())
     user.drag((y, x))
     assert pointer.point is None
+
+
+def test_work_that_opens_tuned_does_not_ask_for_strokes(user):
+    start(user.window, painted_project(user.folder, particles()[0]), document=Document(tuned=True))
+    user.wait()
+    assert user.window.findChild(TuningPanel).headline.text() == "The settings are kept"
