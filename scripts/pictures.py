@@ -1,43 +1,32 @@
-"""Redraws everything in docs/images, by using the real window with mouse events: python scripts/pictures.py
+"""Redraws docs/images by using the real window: python scripts/pictures.py [SCENE...]
 
-The animation is recorded in real time, so run this on an idle machine.
+A scene is one of the functions that `main` lists. The animation is recorded in real time, so run it on an idle machine.
 """
 
 import os
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from pathlib import Path
 
+import job_pictures
 import numpy as np
 import PIL.Image
-from PySide6.QtCore import QEventLoop, QPoint, QSettings, QSize, QStandardPaths, Qt, QTimer
-from PySide6.QtGui import QImage
-from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QApplication, QLineEdit, QWidget
-from scipy.interpolate import CubicSpline
+from hand import FOLDER, FRAME_MILLISECONDS, Hand, pause, with_palette
+from PySide6.QtCore import QSettings, QSize, QStandardPaths
+from PySide6.QtWidgets import QApplication, QLineEdit
 
 from treebrush.gui.actions.changes import SHOWN_MILLISECONDS
 from treebrush.gui.actions.opening import open_paths
-from treebrush.gui.app import launch
 from treebrush.gui.panels.measuring import MeasurePanel
 from treebrush.gui.panels.sorting import SortPanel
-from treebrush.gui.panels.status import Status
 from treebrush.gui.panels.tuning_plots import TuningPlots
 from treebrush.gui.window import FIRST_SIZE
 from treebrush.resources.samples import SAMPLES
 
-FOLDER = Path(__file__).parent.parent / "docs" / "images"
-LEFT, NO_KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
-PATIENCE_SECONDS = 300
 FILM_SIZE = QSize(1060, 620)
 FILM_COLOURS = 128
-FRAME_MILLISECONDS = 60
 LAST_FRAME_MILLISECONDS = 2500
-PIXELS_PER_FRAME = 18
 
-Point = tuple[float, float]  # (x, y) on the image
 # The class's key, and the points that the stroke passes through.
 TEXTURE_STROKES = [
     ("1", [(190, 50), (100, 110), (55, 240), (70, 420)]),
@@ -45,87 +34,6 @@ TEXTURE_STROKES = [
     ("3", [(215, 275), (310, 280), (325, 350), (240, 395)]),
 ]
 KINDS = {"Globule": [(81, 56), (148, 192), (357, 409)], "Needle": [(128, 58), (370, 132), (223, 224)]}
-
-
-class Hand:
-    """Uses the window as a person would."""
-
-    def __init__(self) -> None:
-        self.window = launch([])
-        self.window.setWindowState(Qt.WindowState.WindowNoState)
-        self.window.activateWindow()
-        self.resize(FIRST_SIZE)
-
-    def resize(self, size: QSize) -> None:
-        self.window.resize(size)
-        self.settle()
-
-    def settle(self, ready: Callable[[], object] = lambda: True) -> None:
-        give_up = time.monotonic() + PATIENCE_SECONDS
-        pause(FRAME_MILLISECONDS)
-        while not (self.window.session.idle and ready()):
-            if time.monotonic() > give_up:
-                raise TimeoutError("The window did not come to rest.")
-            pause(FRAME_MILLISECONDS)
-        self.window.findChild(Status).refresh()
-
-    def settle_objects(self) -> None:
-        self.settle(lambda: self.window.session.analysis.current)
-
-    def choose(self, *actions: str) -> None:
-        for action in actions:
-            self.window.menus.actions[action].trigger()
-            self.settle()
-
-    def put_away(self) -> None:
-        """Without the question about unsaved work."""
-        self.window.session.mark_saved(self.window.session.project)
-        self.choose("Close")
-
-    def press(self, panel: QWidget, name: str) -> None:
-        QTest.mouseClick(next(b for b in panel.findChildren(QAbstractButton) if b.accessibleName() == name), LEFT)
-
-    def type(self, field: QLineEdit, text: str) -> None:
-        field.selectAll()
-        QTest.keyClicks(field, text)
-        QTest.keyClick(field, Qt.Key.Key_Return)
-
-    def drag(self, points: list[Point], after_each: Callable[[], object] = QApplication.processEvents) -> None:
-        handle, places = self.window.windowHandle(), [self._place(point) for point in points]
-        QTest.mouseMove(handle, places[0])
-        QTest.mousePress(handle, LEFT, NO_KEYS, places[0])
-        for place in places:
-            QTest.mouseMove(handle, place)
-            after_each()
-        QTest.mouseRelease(handle, LEFT, NO_KEYS, places[-1])
-
-    def paint(self, key: str, points: list[Point], after_each: Callable[[], object]) -> None:
-        if int(key) > len(self.window.session.project.classes):
-            self.window.menus.actions["Add class"].trigger()
-            self.window.canvas.setFocus()
-        QTest.keyClick(self.window.windowHandle(), key)
-        steps = round(np.hypot(*np.diff(points, axis=0).T).sum() / PIXELS_PER_FRAME)
-        self.drag(CubicSpline(np.linspace(0, 1, len(points)), points)(np.linspace(0, 1, steps)).tolist(), after_each)
-
-    def look(self) -> PIL.Image.Image:
-        seen = self.window.grab().toImage().convertToFormat(QImage.Format.Format_RGB888)
-        return PIL.Image.frombytes("RGB", seen.size().toTuple(), bytes(seen.bits()), "raw", "RGB", seen.bytesPerLine())
-
-    def save(self, name: str) -> None:
-        self.settle()
-        pause(SHOWN_MILLISECONDS)  # until what the last stroke changed is no longer lit
-        self.look().save(FOLDER / name, optimize=True)
-
-    def _place(self, point: Point) -> QPoint:
-        canvas = self.window.canvas
-        return canvas.mapTo(self.window, canvas.camera.to_pane((point[1], point[0]))).toPoint()
-
-
-def pause(milliseconds: int) -> None:
-    """Unlike QTest.qWait, an event loop lets go of the GIL."""
-    loop = QEventLoop()
-    QTimer.singleShot(milliseconds, loop.quit)
-    loop.exec()
 
 
 def open_textures(hand: Hand) -> None:
@@ -165,7 +73,7 @@ def film(hand: Hand) -> None:
     shoot()
     # One palette and no dithering, so that a frame stores only the pixels that changed.
     palette = PIL.Image.fromarray(np.vstack(frames[:: len(frames) // 4] + frames[-1:]))
-    palette = palette.quantize(FILM_COLOURS, PIL.Image.Quantize.MAXCOVERAGE, kmeans=3)
+    palette = with_palette(palette, FILM_COLOURS)
     first, *rest = (frame.quantize(palette=palette, dither=PIL.Image.Dither.NONE) for frame in frames)
     durations = [*(np.diff(times) * 1000).round(-1).tolist(), LAST_FRAME_MILLISECONDS]
     first.save(FOLDER / "painting.gif", save_all=True, append_images=rest, duration=durations, loop=0, optimize=True)
@@ -221,8 +129,9 @@ def main() -> None:
         hand = Hand()
         try:
             hand.choose("Light")
-            for scene in (tutorial, film, views, objects):
-                scene(hand)
+            for scene in (tutorial, film, views, objects, *job_pictures.JOBS):
+                if scene.__name__ in sys.argv[1:] or not sys.argv[1:]:
+                    scene(hand)
         finally:
             hand.window.close_unasked()
 
