@@ -24,7 +24,9 @@ class FieldFocus(QObject):
     def __init__(self, window: Window) -> None:
         super().__init__(window)
         self._window, self._tab_pressed = window, False
-        for field in (*window.findChildren(QAbstractSpinBox), *window.findChildren(QLineEdit)):
+        # A name that is being edited in a list is none of these: its list takes Enter.
+        self._fields: list[QObject] = [*window.findChildren(QAbstractSpinBox), *window.findChildren(QLineEdit)]
+        for field in self._fields:
             field.installEventFilter(self)
         cast(QApplication, QApplication.instance()).focusChanged.connect(self._watch)
         window.tabs.currentChanged.connect(self._tab_changed)
@@ -33,7 +35,7 @@ class FieldFocus(QObject):
         kind, is_field = event.type(), isinstance(control, QAbstractSpinBox | QLineEdit)
         if isinstance(event, QKeyEvent):
             self._tab_pressed = kind == QEvent.Type.KeyPress and event.key() in TAB_KEYS
-            if is_field and kind == QEvent.Type.KeyPress and event.key() in ENTER_KEYS:
+            if kind == QEvent.Type.KeyPress and event.key() in ENTER_KEYS and control in self._fields:
                 self._leave(control)
         elif isinstance(event, QFocusEvent) and event.gotFocus() and is_field:
             if event.reason() in TAB_REASONS and not self._tab_pressed:
