@@ -115,6 +115,7 @@ def objects(hand: Hand) -> None:
     hand.drag(KINDS["Globule"][1:2])
     hand.settle_objects()
     hand.save("measure.png")
+    hand.choose("Strokes")
 
 
 def main() -> None:
