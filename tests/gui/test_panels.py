@@ -158,7 +158,7 @@ def test_the_list_of_keys_has_every_action(user):
         item.text(0): item.text(1)
         for item in table.findItems("", Qt.MatchFlag.MatchContains | Qt.MatchFlag.MatchRecursive)
     }
-    assert listed["Brush"] == "B" and listed.keys() >= user.window.menus.actions.keys()
+    assert listed["Brush"] == "B" and listed.keys() >= {each.iconText() for each in user.window.menus.actions.values()}
     gc.collect()
     user.choose("Tissue")
     assert all(menu.isWidgetType() for menu in map(QMenu.menuInAction, user.window.menuBar().actions()))
