@@ -132,6 +132,9 @@ class RandomUse(CheckingHands):
                 self.done.update(f"changes of {field}" for field in changed)
         wrong = np.argwhere(self._real("strokes") != self.strokes)
         assert not wrong.size, f"{len(wrong)} wrong pixels from {wrong[0]} on, after {list(self.latest)}"
+        QCoreApplication.processEvents()
+        sides = [each for each in self.user.window.findChild(SideViews).views if each.isVisible()]
+        assert not any(each.geometry().intersects(self.user.canvas.geometry()) for each in sides), list(self.latest)
         assert set(self.session.project.painted) <= set(self.session.project.names)
         assert not self.user.problems, f"{self.user.problems} after {list(self.latest)}"
 

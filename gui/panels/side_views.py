@@ -48,7 +48,6 @@ class SideViews(Layer):
         self.results = SideResults(session.tasks, session.worker, session.results, session.analysis)
         self.views = [SideView(canvas, self.results, axis) for axis in (0, 1)]
         self.note = described(label(role="muted", wrap=True), "Side views' state", HOW)
-        self.note.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.note.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.note.setMargin(5)
         self._image: Image | None = None
@@ -144,3 +143,5 @@ class SideViews(Layer):
             state = "" if done == 1 else f"Refining: {done:.0%}." if done else "Preview."
             spacing = "" if size and size.z else "The slice spacing is unknown: type it under Measure."
             self.note.setText("\n".join(filter(None, (state, HOW, spacing))))
+            # With each new text Qt asks for all its height again, and would push a side view over the canvas.
+            self.note.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
