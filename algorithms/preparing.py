@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 from treebrush.algorithms.classifier.adaptation import Reference
-from treebrush.algorithms.classifier.novelty import NoveltyDetector, places_of
+from treebrush.algorithms.classifier.novelty import PLACES, NoveltyDetector, places_of
 from treebrush.algorithms.classifier.training_set import Overview, TrainingSet
 from treebrush.algorithms.compute.memo import StageCache
 from treebrush.algorithms.data.arrays import Array
@@ -16,13 +16,14 @@ from treebrush.algorithms.data.strokes import TILE, Strokes
 from treebrush.algorithms.features import deep
 from treebrush.algorithms.features.brightness import Exposure
 from treebrush.algorithms.features.choice import DECIDING_SLICES, chosen_normaliser
-from treebrush.algorithms.features.correction import NO_CORRECTION, Correction
+from treebrush.algorithms.features.correction import NO_CORRECTION, Correction, noise_of
 from treebrush.algorithms.features.normalisation import Normaliser
 from treebrush.algorithms.features.stack import FeatureStack
 from treebrush.algorithms.task import Task
-from treebrush.algorithms.tiles.resampling import strokes_on_grid
+from treebrush.algorithms.tiles.probe import Probe
+from treebrush.algorithms.tiles.resampling import pixels_in, strokes_on_grid
 from treebrush.algorithms.tiles.tiling import Tiling, feature_bytes
-from treebrush.algorithms.tiles.windows import TRAINING_SIDE, FeatureWindow, painted_windows, probe_of
+from treebrush.algorithms.tiles.windows import TRAINING_SIDE, FeatureWindow, painted_windows
 
 OVERVIEWS = 4  # the most painted windows give the pseudo-labels; the others only add their samples
 
@@ -118,12 +119,18 @@ class Inputs:
             return NO_CORRECTION
         plane += source.depth // 2 - plane % source.depth
 
-        def places(correction: Correction) -> Array:
-            probe, plain = probe_of(source, plane, correction), replace(normaliser, deep=None)
-            size = 256 * 8 * feature_bytes(normaliser)
-            return self._cache("probe", probe, normaliser, lambda: places_of(probe.features(plain)), size)
+        probe, plain = Probe(source.grid.shape), replace(normaliser, deep=None)
+        pixels = cache(lambda: probe.read(lambda window: pixels_in(source, window, plane)))
 
-        choose = partial(reference.correction, places, partial(self._exposure, source, plane))
+        def places(correction: Correction) -> Array:
+            def find() -> Array:
+                return places_of(FeatureStack.of(correction(pixels()), plain), probe.inner_cells)
+
+            size = PLACES * 8 * feature_bytes(plain)
+            return self._cache("probe", (source, plane, correction), normaliser, find, size)
+
+        noise = partial(self._cache, "noise", (source, plane), None, lambda: noise_of(pixels()))
+        choose = partial(reference.correction, places, partial(self._exposure, source, plane), noise)
         return self._cache("correction", (source, plane), reference, choose)
 
     def _exposure(self, source: ImageSource, plane: int) -> Exposure:

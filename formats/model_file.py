@@ -202,7 +202,7 @@ def read_model(path: PathLike) -> SavedModel:
         experts = tuple(each.expert(normaliser, len(record.classes)) for each in record.experts)
         model = Model(normaliser, record.classes, experts, record.contrast, record.cell_contrast)
         others = {name: value for name, value in vars(rest).items() if name != "features"}
-        saved = SavedModel(model=model, novelty=record.novelty.detector(normaliser), **others)
+        saved = SavedModel(model=model, novelty=record.novelty.detector(normaliser, len(record.classes)), **others)
         _check(saved)
         # A file of an earlier release does not pack to the same bytes again.
         vars(saved)["digest"] = hashlib.sha256(path.read_bytes()).hexdigest()

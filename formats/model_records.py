@@ -20,6 +20,8 @@ from treebrush.algorithms.features.deep import DeepBasis
 from treebrush.algorithms.features.normalisation import MOST_COMPONENTS, Normaliser, Squeeze
 from treebrush.formats.reading import Damaged
 
+MOST_LANDMARKS = 4096  # of the novelty detector, whose memory grows with their square
+
 
 @dataclass(frozen=True, eq=False)
 class SqueezeRecord:
@@ -114,19 +116,20 @@ class NoveltyRecord:
     columns: Array
     landmarks: Array
     spread: Array
-    radii: Array
+    kinds: int | None = None  # of landmarks; without it, one for each class
 
     @classmethod
     def of(cls, own: NoveltyDetector) -> "NoveltyRecord":
-        return cls(own.columns, own.landmarks, own.spread, own.radii)
+        return cls(own.columns, own.landmarks, own.spread, own.kinds)
 
-    def detector(self, normaliser: Normaliser) -> NoveltyDetector:
-        count, columns = self.radii.size, self.columns.size
+    def detector(self, normaliser: Normaliser, classes: int) -> NoveltyDetector:
+        columns = self.columns.size
         require("landmarks", are_indices(self.columns, feature_count(normaliser, on_cells=True)))
-        require("landmarks", count > 0 and fits(self.landmarks, count, columns))
+        count = self.landmarks.size // columns
+        require("landmarks", 0 < count <= MOST_LANDMARKS and fits(self.landmarks, count, columns))
         require("landmarks", fits(self.spread, columns) and self.spread.min() > 0)
-        require("landmarks", fits(self.radii, count) and self.radii.min() > 0)
-        return NoveltyDetector(self.columns, self.landmarks, self.spread, self.radii)
+        require("landmarks", self.kinds is None or 0 < self.kinds <= MOST_LANDMARKS)
+        return NoveltyDetector(normaliser, self.kinds or classes, self.columns, self.landmarks, self.spread)
 
 
 def check_classes(classes: Array) -> None:

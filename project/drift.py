@@ -1,17 +1,14 @@
 """Tells which other images a change of the model has changed much, from a small part of each."""
 
-import itertools
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-
-import numpy as np
 
 from treebrush.algorithms.compute.memo import Memo
 from treebrush.algorithms.compute.threads import check_cancelled
 from treebrush.algorithms.data.arrays import Labels
 from treebrush.algorithms.data.errors import InputError
-from treebrush.algorithms.data.region import Region
+from treebrush.algorithms.tiles.probe import Probe
 from treebrush.formats.image import Image
 from treebrush.formats.model_file import SavedModel
 from treebrush.project.images.sources import open_source
@@ -41,27 +38,20 @@ class Drift:
 
     def _share(self, model: SavedModel, entry: ImageEntry, shown: bool) -> float:
         size = (WINDOWS * WINDOW_SIDE) ** 2 * 4 * model.traits.channels
-        proxy, windows, plane = self._proxies(entry.id, entry.reading, lambda: _proxy(entry), size)
+        proxy, probe, plane = self._proxies(entry.id, entry.reading, lambda: _proxy(entry), size)
         mask = predict(model, proxy, exclusion=False)
         if shown or self._seen.get(entry.id, (None,))[0] != entry.reading:
             self._seen[entry.id] = entry.reading, mask
         changed = mask != self._seen[entry.id][1]
         for held in filter(None, (entry.labels.get(plane), entry.touch_ups.get(plane), entry.excluded)):
-            changed &= np.block([[held.read(window) for window in row] for row in windows]) == 0
+            changed &= probe.read(held.read) == 0
         return float(changed.mean())
 
 
-def _proxy(entry: ImageEntry) -> tuple[Image, list[list[Region]], int]:
-    """Return a mosaic of windows from all over the middle plane, those windows, and that plane."""
+def _proxy(entry: ImageEntry) -> tuple[Image, Probe, int]:
+    """Return a mosaic of windows from all over the middle plane, its probe, and that plane."""
     image = entry.calibrated(open_source(entry))
-    plane, (rows, columns) = image.planes // 2, map(_spans, image.shape)
-    windows = [[Region(top, left, bottom, right) for left, right in columns] for top, bottom in rows]
-    pixels = np.vstack([np.hstack([image.read(window, plane) for window in row]) for row in windows])
+    plane, probe = image.planes // 2, Probe(image.shape, WINDOWS, WINDOW_SIDE)
+    pixels = probe.read(lambda window: image.read(window, plane))
     readers = {1: lambda region, _: pixels[region.slices]}
-    return replace(image, shape=pixels.shape[:2], readers=readers, stack_axes="", stack_shape=()), windows, plane
-
-
-def _spans(length: int) -> list[tuple[int, int]]:
-    ends = np.linspace(0, length, WINDOWS + 1).astype(int).tolist()
-    spare = ((start, stop, max(0, stop - start - WINDOW_SIDE) // 2) for start, stop in itertools.pairwise(ends))
-    return [(start + skip, min(stop, start + skip + WINDOW_SIDE)) for start, stop, skip in spare if stop > start]
+    return replace(image, shape=pixels.shape[:2], readers=readers, stack_axes="", stack_shape=()), probe, plane

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from treebrush.algorithms.classifier.novelty import STRANGE_SHARE
+from treebrush.algorithms.classifier.novelty import STRANGE_FROM, places_of
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.section import Section, SidePreview
@@ -160,7 +160,7 @@ class Workbench:
         task, inputs = self._task(project, entry), self._driver.inputs
         window = inputs.window(task, plane, inputs.tiling(task).middle(TRAINING_SIDE))
         features = inputs.features(window, inputs.normaliser(task))
-        return inputs.reference(task).novelty.strangeness(features) >= STRANGE_SHARE
+        return inputs.reference(task).novelty.strangeness(places_of(features)) >= STRANGE_FROM
 
     def contradictions(self, project: Project, entry: ImageEntry, plane: int = 0) -> list[Contradiction]:
         """Return the strokes on this slice that plainly look like another class, by all the other strokes."""

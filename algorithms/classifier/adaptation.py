@@ -6,6 +6,7 @@ on the classes' shares, so an image of one phase, or with few pores, is left as 
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -14,13 +15,15 @@ from treebrush.algorithms.data.arrays import Array
 from treebrush.algorithms.features.brightness import Exposure
 from treebrush.algorithms.features.correction import NO_CORRECTION, Correction
 
-FAMILIAR_SHARE = 0.05  # with fewer strange places than this, a slice keeps its exposure
-LEAST_GAIN = 0.03  # in the mean log of the places' remoteness, for each step
-MOSTLY = 0.6
-LEAST_SPAN = 0.55  # of the training images' range
-GAIN_STEP = 1.15
-SHIFT_PENALTY = 0.2  # in the units of LEAST_GAIN, for a shift by the whole range
-FILTERS = (1.0, 8), (0.7, 3), (1.4, 8), (0.45, 0), (0.65, 0), (0.9, 0)  # each one's `blur` and `rounds`
+# All four measure strangeness. A step must leave less than a share of it, less a margin for chance.
+FAMILIAR = 0.15
+STEP_SHARE, STEP_MARGIN = 0.85, 0.02
+HOPELESS = 0.8  # a correction that leaves more has not found the cause, and is as likely to harm
+
+LEAST_SPAN = 0.4  # of the training images' range
+CLIPPED_GAIN = 1 / 1.15
+BLURS = 0.7, 1.0, 1.4, 1.9
+NOISE_SHARES = 0.7, 1.0  # of the slice's own: the training images have some too
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,49 +33,37 @@ class Reference:
     novelty: NoveltyDetector
     exposure: Exposure
 
-    def correction(self, places: Callable[[Correction], Array], own: Callable[[], Exposure]) -> Correction:
-        """Return the best correction. `places` gives the probe's features under one, and `own` the slice's exposure."""
-
-        def remoteness(correction: Correction) -> Array:
-            return self.novelty.remoteness(places(correction))
-
-        best = NO_CORRECTION
-        while len(now := remoteness(best)):
-            strange = float(np.mean(now > 1))
-            # A blurred image can pass for one of a smooth class, so one sharpening is tried on every image.
-            filters = () if best.blur else FILTERS if strange >= FAMILIAR_SHARE else FILTERS[:1]
-            tried = {replace(best, blur=blur, rounds=rounds): 0.0 for blur, rounds in filters}
-            if strange >= FAMILIAR_SHARE and not best.gain:
-                tried |= self._exposures(best, own(), strange)
-            costs = {each: _cost(remoteness(each)) + penalty for each, penalty in tried.items()}
-            if not costs or min(costs.values()) > _cost(now) - LEAST_GAIN:
+    def correction(
+        self, places: Callable[[Correction], Array], exposure: Callable[[], Exposure], noise: Callable[[], Array]
+    ) -> Correction:
+        """Return the best correction. `places` gives the probe's features under one; the rest are the slice's own."""
+        strangeness, best = cache(lambda correction: self.novelty.strangeness(places(correction))), NO_CORRECTION
+        while strangeness(best) > FAMILIAR:
+            tried = [] if best.gain else self._exposures(best, exposure())
+            if not best.halo:
+                tried += [replace(best, blur=blur) for blur in BLURS]
+                tried += [replace(best, noise=tuple((share * noise()).tolist())) for share in NOISE_SHARES]
+            step = min(tried, key=strangeness, default=best)
+            if strangeness(step) > STEP_SHARE * strangeness(best) - STEP_MARGIN:
                 break
-            best = min(costs, key=costs.__getitem__)
-        return best
+            best = step
+        return best if strangeness(best) < HOPELESS else NO_CORRECTION
 
-    def _exposures(self, start: Correction, own: Exposure, strange: float) -> dict[Correction, float]:
-        """Return the gains and offsets that align one or both ends of the range, each with a penalty for its size.
+    def _exposures(self, start: Correction, own: Exposure) -> list[Correction]:
+        """Return the gains and offsets that align one or both ends of the range.
 
         Where the range is far narrower than usual, a phase may be absent, and its ends say little. A shift could then
-        pass one phase off as another, so only a gain is tried, and only on an image that is mostly strange.
+        pass one phase off as another, so the slice is only brought within the usual range.
         """
-        ends, usual = np.array([own.dark, own.bright]), np.array([self.exposure.dark, self.exposure.bright])
-        span, usual_span, ones = np.ptp(ends, axis=0), np.ptp(usual, axis=0), np.ones(len(own.dark))
-        whole = span.sum() >= LEAST_SPAN * usual_span.sum()
-        gain = np.divide(usual[1], ends[1], out=ones.copy(), where=(ends[1] > 0) & (usual[1] > 0))
-        pairs = [(gain, 0 * ones)] if whole or strange >= MOSTLY else []
-        if whole:
-            stretch = np.divide(usual_span, span, out=ones.copy(), where=span > 0)
-            # The bright end may be clipped, so gains on either side of its own are tried too.
-            gains = stretch, ones, ones / GAIN_STEP, ones * GAIN_STEP
-            pairs += [(ones, usual[1] - ends[1]), *((each, usual[0] - each * ends[0]) for each in gains)]
-        scale = max(float(usual_span.sum()), np.finfo(float).tiny)
-        return {
-            replace(start, gain=tuple(gain.tolist()), offset=tuple(offset.tolist())): SHIFT_PENALTY
-            * min(1.0, np.abs(ends * (gain - 1) + offset).mean(axis=0).sum() / scale)
-            for gain, offset in pairs
-        }
+        (dark, bright), (usual_dark, usual_bright) = (np.array([e.dark, e.bright]) for e in (own, self.exposure))
+        zeros, ones = np.zeros(len(dark)), np.ones(len(dark))
 
+        def ratio(wanted: Array, found: Array) -> Array:
+            return np.divide(wanted, found, out=ones.copy(), where=(wanted > 0) & (found > 0))
 
-def _cost(remoteness: Array) -> float:
-    return float(np.log(remoteness + 1e-3).mean())
+        if (bright - dark).sum() < LEAST_SPAN * (usual_bright - usual_dark).sum():
+            pairs = [(np.minimum(np.maximum(1, ratio(usual_dark, dark)), ratio(usual_bright, bright)), zeros)]
+        else:
+            gains = ratio(usual_bright - usual_dark, bright - dark), ones, ones * CLIPPED_GAIN
+            pairs = [(ratio(usual_bright, bright), zeros), *((gain, usual_dark - gain * dark) for gain in gains)]
+        return [replace(start, gain=tuple(gain.tolist()), offset=tuple(offset.tolist())) for gain, offset in pairs]

@@ -14,7 +14,6 @@ from treebrush.algorithms.tiles.resampling import pixels_in
 from treebrush.algorithms.tiles.tiling import Tiling
 
 TRAINING_SIDE = 512  # a tiled image is learnt from in squares of this side, with one TILE around each
-PROBE_SIDE = 320
 
 
 @dataclass(frozen=True)
@@ -34,12 +33,6 @@ class FeatureWindow:
 
     def features(self, normaliser: Normaliser) -> FeatureStack:
         return FeatureStack.of(self.pixels(), normaliser)
-
-
-def probe_of(source: ImageSource, plane: int, correction: Correction) -> FeatureWindow:
-    """Return the middle of a slice, which stands for all of it when a correction is chosen."""
-    y, x = (side // 2 for side in source.grid.shape)
-    return FeatureWindow(source, plane, Region(y, x, y, x).within(source.grid.shape, PROBE_SIDE // 2), correction)
 
 
 def painted_windows(tiling: Tiling, plane: int, strokes: Strokes) -> dict[FeatureWindow, Strokes]:

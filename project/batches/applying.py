@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from treebrush.algorithms.classifier.novelty import places_of
 from treebrush.algorithms.compute.threads import check_cancelled, spans
 from treebrush.algorithms.data.arrays import Array
 from treebrush.algorithms.data.errors import InputError, how_to_install
@@ -110,7 +111,7 @@ class Application:
         causes: dict[int, tuple[str, ...]] = {}
 
         def look(window: FeatureWindow, features: FeatureStack) -> None:
-            strangeness[window.plane] = self.saved.novelty.strangeness(features)
+            strangeness[window.plane] = self.saved.novelty.strangeness(places_of(features))
             causes[window.plane] = tuple(window.correction.causes)
 
         for plane, found in zip(

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from treebrush.algorithms.classifier.novelty import STRANGE_SHARE
+from treebrush.algorithms.classifier.novelty import STRANGE_FROM
 from treebrush.algorithms.data.arrays import Array, Flags, Labels
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.inference.accuracy import Accuracy
@@ -91,7 +91,7 @@ class ResultCollector:
 
     def _note(self, piece: Piece) -> None:
         self._seen += piece.region.size
-        self._differences.update(piece.differences if piece.strangeness >= STRANGE_SHARE else ())
+        self._differences.update(piece.differences if piece.strangeness >= STRANGE_FROM else ())
         self._strange[piece.plane] += piece.strangeness * piece.region.size / math.prod(self._image.shape)
         self._blank[piece.plane] &= piece.blank
         self._doubt.add(piece)
@@ -116,11 +116,11 @@ class ResultCollector:
 
     def warnings(self) -> tuple[str, ...]:
         application, blank = self._application, self._blank
-        strange = (self._strange >= STRANGE_SHARE) & ~blank
+        strange = (self._strange >= STRANGE_FROM) & ~blank
         causes = " and ".join(sorted(self._differences)) or "something that was not painted"
         found = {
             f"Blank{self._where(blank)}.": blank.any(),
-            f"Unlike the training images{self._where(strange)} ({self._strange[strange].max(initial=0):.0%}). "
+            f"Unlike the training images{self._where(strange)}. "
             f"Likely cause: {causes}. Check it, and paint on it too.": (strange.any()),
             "Its touch-ups, accepted areas, object edits and regions are not used: they need the project's model.": (
                 self._ignores_work

@@ -27,7 +27,7 @@ class Piece:
     plane: int
     mask: Labels | None
     posteriors: Floats | None = None
-    strangeness: float = 0.0  # the share that is unlike the training images
+    strangeness: float = 0.0  # how unlike the training images it is, from 0 to 1
     blank: bool = False  # whether the image has only one value here
     doubt: float = 0.0  # the mean uncertainty of its pixels
     certainty: Array | None = None

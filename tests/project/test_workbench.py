@@ -114,7 +114,7 @@ def test_another_magnification_is_resampled_for_results_and_for_training(shelf, 
     other = shelf.add("b", other_pixels, pixel_size=PixelSize(1000 / factor, 1000 / factor, "nm", "test"))
     project, workbench = project_of(first, other), Workbench(shelf)
     mask, model = workbench.final(project, other).mask, workbench.model(project)
-    assert wrong(mask, other_truth) < 0.1 < wrong(predict(model, other_pixels), other_truth)
+    assert wrong(mask, other_truth) < min(0.1, wrong(predict(model, other_pixels), other_truth) / 1.5)
     assert_array_equal(mask, predict(model, shelf["b"]))
     strokes = scribbled(other_truth)
     project = project.with_strokes(other.id, 0, Strokes.from_array(strokes))

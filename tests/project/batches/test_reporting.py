@@ -186,7 +186,7 @@ def test_two_images_of_one_file_are_both_reported(model):
         (np.nan, r"Blank in frame 4\."),
         (
             np.random.default_rng(0).poisson(3, SHAPE),
-            r"Unlike the training images in frame 4 \(\d+%\)\. Likely cause: .*",
+            r"Unlike the training images in frame 4\. Likely cause: .*",
         ),
     ],
     ids=["black", "a class's tone", "no data", "closed shutter"],
