@@ -20,7 +20,7 @@ from treebrush.algorithms.compute.matrices import COLUMNS, ROWS, multiply, produ
 from treebrush.algorithms.compute.padded import MARGIN, PaddedArray
 from treebrush.algorithms.compute.simd import LANES, Lanes, fma, load, store
 from treebrush.algorithms.compute.threads import parallel_map
-from treebrush.algorithms.data.arrays import Array, Floats, Scalar
+from treebrush.algorithms.data.arrays import Array, Flags, Floats, Scalar
 from treebrush.algorithms.features.stack import FeatureStack
 
 USUAL_POSITION = 2.0  # the setting's automatic value
@@ -69,7 +69,8 @@ class Position:
         sets = [each for each in sets if len(each.samples)]
         if not (sets and model.appearance):
             return None
-        residuals = np.concatenate([_residuals(model, each) for each in sets])
+        absent = ~np.isin(model.classes, [number for each in sets for number in each.strokes.counts])
+        residuals = np.concatenate([_residuals(model, each, absent) for each in sets])
         ranks = np.concatenate([each.samples.ranks for each in sets]) + MISTAKE_RANK * residuals.max(axis=1).clip(0, 1)
         picks = np.argsort(-ranks, kind="stable")[:LANDMARKS]
         places = np.concatenate([np.column_stack([s.samples.rows, s.samples.columns]) + s.corner for s in sets])[picks]
@@ -98,11 +99,14 @@ def scores_on(model: Model, painted: TrainingSet) -> Floats:
     return scores
 
 
-def _residuals(model: Model, painted: TrainingSet) -> Floats:
+def _residuals(model: Model, painted: TrainingSet, absent: Flags) -> Floats:
     """Return what each sample's scores lack: a soft margin, and enough to overturn even a sure mistake."""
     scores, own = scores_on(model, painted), painted.samples.numbers[:, None] == model.classes
-    ahead = np.maximum(scores - scores[own][:, None] - SURE_LEAD, 0)
-    return own - softmax_of(SOFTNESS * scores) + OVERTURN * (own * ahead.max(axis=1, keepdims=True) - ahead)
+    leads = scores - scores[own][:, None]
+    ahead = np.maximum(leads - SURE_LEAD, 0)
+    # A margin over a class that has no stroke here would have nothing to balance it, and would flood the slice.
+    leads[absent & (leads < 0)] = -np.inf
+    return own - softmax_of(SOFTNESS * leads) + OVERTURN * (own * ahead.max(axis=1, keepdims=True) - ahead)
 
 
 @inline
