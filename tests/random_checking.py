@@ -130,8 +130,8 @@ class CheckingHands(Hands):
         cells = review.table.rows
         row = review.table.visualRect(cells.index(int(self.rng.integers(3)), 1))
         QTest.mouseClick(review.table.viewport(), LEFT, NO_KEYS, row.center())
-        review.buttons[button := self._pick(("Accept", "Leave out"))].click()
         (chosen,) = review.table.chosen
+        review.buttons[button := self._pick(("Accept", "Leave out"))].click()
         user.wait()
         statuses = {each.label: cells.statuses.get(each, each.state) for each in map(cells.image, range(3))}
         seen = read_mask(chosen.mask).labels if button == "Accept" and chosen.mask else None
