@@ -47,11 +47,11 @@ def test_sharpening_undoes_a_blur_and_keeps_gaps_where_they_are():
 
 def smooth_beside_rough(seed, noise=0):
     rng, truth = np.random.default_rng(seed), 1 + (np.indices((200, 200)).sum(axis=0) // 70 % 2)
-    return 100 + rng.normal(size=truth.shape) * np.hypot(np.where(truth == 1, 1, 12), noise), truth
+    return 100 + rng.normal(size=truth.shape) * np.hypot(np.where(truth == 1, 1, 8), noise), truth
 
 
 def test_noise_does_not_turn_a_smooth_class_into_a_rough_one():
-    (image, truth), (noisy, _) = smooth_beside_rough(0), smooth_beside_rough(1, noise=7)
+    (image, truth), (noisy, _) = smooth_beside_rough(0), smooth_beside_rough(1, noise=5)
     model = Segmenter(image).fit(truth * (np.indices(truth.shape)[0] % 40 < 3))
     assert error(noisy, model, truth) < error(noisy, replace(model, reference=None), truth) / 2
 
