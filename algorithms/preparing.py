@@ -124,7 +124,7 @@ class Inputs:
 
         def places(correction: Correction) -> Array:
             def find() -> Array:
-                return places_of(FeatureStack.of(correction(pixels()), plain), probe.inner_cells)
+                return places_of(FeatureStack.of(correction(pixels()), plain, local=True), probe.inner_cells)
 
             size = PLACES * 8 * feature_bytes(plain)
             return self._cache("probe", (source, plane, correction), normaliser, find, size)

@@ -4,7 +4,7 @@ A few corrections are tried on a probe, and the one that makes it most familiar 
 on the classes' shares, so an image of one phase, or with few pores, is left as it is.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -38,11 +38,20 @@ class Reference:
     ) -> Correction:
         """Return the best correction. `places` gives the probe's features under one; the rest are the slice's own."""
         strangeness, best = cache(lambda correction: self.novelty.strangeness(places(correction))), NO_CORRECTION
+
+        def climbed(ladder: Iterable[Correction]) -> Correction:
+            last = best
+            for rung in ladder:
+                if strangeness(rung) >= strangeness(last):
+                    break
+                last = rung
+            return last
+
         while strangeness(best) > FAMILIAR:
             tried = [] if best.gain else self._exposures(best, exposure())
             if not best.halo:
-                tried += [replace(best, blur=blur) for blur in BLURS]
-                tried += [replace(best, noise=tuple((share * noise()).tolist())) for share in NOISE_SHARES]
+                tried.append(climbed(replace(best, blur=blur) for blur in BLURS))
+                tried.append(climbed(replace(best, noise=tuple((share * noise()).tolist())) for share in NOISE_SHARES))
             step = min(tried, key=strangeness, default=best)
             if strangeness(step) > STEP_SHARE * strangeness(best) - STEP_MARGIN:
                 break

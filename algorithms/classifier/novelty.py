@@ -21,7 +21,6 @@ from treebrush.algorithms.features import catalogue
 from treebrush.algorithms.features.normalisation import Normaliser
 from treebrush.algorithms.features.stack import FeatureStack
 
-WIDEST_SCALE = 2.4  # wider features tell of a place's neighbours, which differ in an image of one phase
 PLACES = 384
 PAINTED_LANDMARKS = 64  # so that a rare class is known where it fills a whole image
 LEAST_PLACES = 16
@@ -44,7 +43,7 @@ class NoveltyDetector:
     @classmethod
     def of(cls, sets: Sequence[TrainingSet], normaliser: Normaliser) -> "NoveltyDetector":
         rng, kinds = np.random.default_rng(0), sum(len(each.strokes.counts) for each in sets if each.overview)
-        columns = np.flatnonzero([feature.scale <= WIDEST_SCALE for feature in catalogue.fine_features(normaliser)])
+        columns = np.flatnonzero([each.scale <= catalogue.LOCAL_SCALE for each in catalogue.fine_features(normaliser)])
         painted = rng.permutation(np.concatenate([each.context for each in sets]))[:PLACES, columns]
         places = np.concatenate([places_of(each.overview.features) for each in sets if each.overview])
         places = rng.permutation(places)[:PLACES, columns]

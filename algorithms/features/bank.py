@@ -27,8 +27,8 @@ class FilterResponses:
     missing: Flags | None  # where the image has no data
 
     @classmethod
-    def of(cls, image: Array, normaliser: Normaliser) -> "FilterResponses":
-        """Filter an (H, W, C) image, in O(H W) time."""
+    def of(cls, image: Array, normaliser: Normaliser, local: bool = False) -> "FilterResponses":
+        """Filter an (H, W, C) image, in O(H W) time. With `local`, only the local fine features are set."""
         height, width, _ = image.shape
         channels, missing = normaliser.normalised(image)
         places = {feature: index for index, feature in enumerate(catalogue.context_features(normaliser))}
@@ -42,7 +42,7 @@ class FilterResponses:
         del channels
 
         def keep(values: context.Values, channel: int) -> None:
-            for name, scale, cell_values in values:
+            for name, scale, cell_values in () if local else values:
                 beside = cells.data.shape[2] - 2 * MARGIN - cell_values.shape[1]
                 filled = cv2.copyMakeBorder(cell_values, 0, 0, 0, beside, cv2.BORDER_REPLICATE)
                 store_feature(filled, False, cells.data, places[Feature(name, scale, channel)])
@@ -64,6 +64,7 @@ class FilterResponses:
                 keep(context.texture(energies, scale), channel)
 
         jobs = {(feature.channel, feature.scale) for feature in catalogue.fine_features(normaliser)}
+        jobs = {job for job in jobs if job[1] <= catalogue.LOCAL_SCALE or not local}
         parallel_map(compute, sorted(jobs, key=lambda job: (job[0], -job[1])))
         for component in range(deep.shape[2]):
             keep(iter([("deep", 0.0, deep[..., component])]), component)

@@ -13,6 +13,7 @@ SHAPE_SCALES = (0.6, 1.2, 2.4, 4.8)
 POOLING = dict(zip(SHAPE_SCALES, (4.0, 5.0, 8.0, 12.0), strict=True))  # how widely each scale's energies are averaged
 EXTREME_SCALES = {2.4: 3, 4.8: 5, 16.0: 11}  # the side, in cells, of the window that goes with each intensity
 SLOPE_SCALES = (2.4, 6.0, 12.0)
+LOCAL_SCALE = 2.4  # wider features tell of a place's neighbours
 
 SHAPES = ("gradient", "upper curvature", "lower curvature", "roughness")
 ENERGIES = ("edges", "ridges", "valleys", "anisotropy")

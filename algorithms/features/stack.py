@@ -28,9 +28,9 @@ class FeatureStack:
     missing: Flags | None
 
     @classmethod
-    def of(cls, image: Array, normaliser: Normaliser) -> "FeatureStack":
-        """Compute the features of an (H, W, C) image."""
-        found = FilterResponses.of(image, normaliser)
+    def of(cls, image: Array, normaliser: Normaliser, local: bool = False) -> "FeatureStack":
+        """Compute the features of an (H, W, C) image; with `local`, only those that tell a strange one."""
+        found = FilterResponses.of(image, normaliser, local)
         region, guide = Region.whole(found.fine.shape), found.guide
         if found.missing is not None:
             guide = np.where(found.missing[..., None], np.nan, guide)

@@ -3,7 +3,9 @@
 import csv
 import io
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import repeat
 from pathlib import Path
 from typing import TextIO
 
@@ -16,7 +18,24 @@ ENCODING = "utf-8-sig"
 # A spreadsheet runs a cell that starts with one of these, quoted or not.
 FORMULA_STARTS = ("=", "+", "-", "@")
 # Enough for a pixel count of 10^12, and few enough to hide the rounding of binary fractions.
-DIGITS = 12
+NUMBER = "%.12g"
+
+
+class TextRow(tuple[str, ...]):
+    """A row whose cells have been through `cell_text` already."""
+
+
+def text_rows(columns: Sequence[object], count: int) -> Iterator[TextRow]:
+    """Return the rows of arrays, and of single values that fill a column. It is far quicker than cell by cell."""
+
+    def texts(column: object) -> Iterable[str]:
+        if not isinstance(column, np.ndarray):
+            return repeat(cell_text(column), count)
+        if column.dtype.kind == "f" and not np.isnan(column).any():
+            return map(NUMBER.__mod__, (column + 0.0).tolist())
+        return map(str if column.dtype.kind in "iu" else cache(cell_text), column.tolist())
+
+    return map(TextRow, zip(*map(texts, columns), strict=True))
 
 
 def write_table(
@@ -34,7 +53,7 @@ def print_table(stream: TextIO, header: Sequence[str], rows: Iterable[Iterable[o
     """
     writer = csv.writer(stream, lineterminator="\n")
     writer.writerow(map(cell_text, header))
-    writer.writerows(map(cell_text, row) for row in rows)
+    writer.writerows(row if isinstance(row, TextRow) else map(cell_text, row) for row in rows)
 
 
 def pasted_table(header: Sequence[str], rows: Iterable[Iterable[object]], decimal_point: str) -> str:
@@ -51,7 +70,7 @@ def pasted_table(header: Sequence[str], rows: Iterable[Iterable[object]], decima
 def cell_text(value: object) -> str:
     """What stands in the file for a value. Text that a spreadsheet would run gets an apostrophe in front."""
     if isinstance(value, float):
-        return "" if math.isnan(value) else f"{value + 0.0:.{DIGITS}g}"  # adding 0 turns -0 into 0
+        return "" if math.isnan(value) else NUMBER % (value + 0.0)  # adding 0 turns -0 into 0
     if isinstance(value, bool | np.bool_):
         return "TRUE" if value else "FALSE"
     if isinstance(value, int | np.integer):

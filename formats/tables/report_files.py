@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from itertools import pairwise, repeat
+from itertools import pairwise
 from pathlib import Path
 from typing import TypeAlias
 
@@ -15,7 +15,7 @@ from treebrush.algorithms.objects.statistics import SizeHistogram, mean_fraction
 from treebrush.formats.atomic import PathLike, Protected, replacing
 from treebrush.formats.legend import Legend
 from treebrush.formats.pictures.histogram import write_histogram
-from treebrush.formats.tables.csv_file import write_table
+from treebrush.formats.tables.csv_file import text_rows, write_table
 from treebrush.formats.tables.figures import class_figures
 from treebrush.formats.tables.report_names import REPORT_FILES, THICKNESS_FILE
 from treebrush.formats.tables.reports import LEFT_OUT, Report, comparable
@@ -66,8 +66,8 @@ def object_table(reports: Sequence[Report]) -> Table:
             columns, source = report.object_columns(), _source(report, sources)
             for start, stop in spans(len(report.objects), ROWS_AT_ONCE):
                 check_cancelled()
-                cells = [columns[name][start:stop].tolist() if name in columns else repeat(None) for name in names]
-                yield from ((*source, *row, report.unit) for row in zip(*cells, strict=False))
+                cells = [columns[name][start:stop] if name in columns else None for name in names]
+                yield from text_rows([*source, *cells, report.unit], stop - start)
 
     return [*sources, *names, "unit"], rows()
 
