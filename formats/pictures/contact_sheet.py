@@ -10,6 +10,7 @@ import numpy as np
 import PIL.Image
 from PIL import ImageDraw
 
+from treebrush.algorithms.compute.threads import parallel_map, thread_count
 from treebrush.algorithms.data.arrays import Array, Labels
 from treebrush.formats.atomic import PathLike, Protected
 from treebrush.formats.legend import Legend
@@ -45,15 +46,14 @@ def thumbnail(label: str, rendering: Array, mask: Labels, legend: Legend, warnin
 def write_contact_sheets(
     path: PathLike, thumbnails: Iterable[OverlayThumbnail], legend: Legend, protect: Protected = ()
 ) -> list[Path]:
-    """Write the first page to `path`, and any others beside it as NAME-2, NAME-3, ... One page is held at a time."""
+    """Write the first page to `path`, and any others beside it as NAME-2, NAME-3, ... Few are held at a time."""
     path, protect, remaining = Path(path), tuple(protect), iter(thumbnails)
-    written = []
-    for number in count(1):
-        batch = list(islice(remaining, COLUMNS * ROWS))
-        if not batch:
-            break
-        written.append(path if number == 1 else path.with_stem(f"{path.stem}-{number}"))
-        save_picture(written[-1], _page(batch, legend), protect)
+    pages = (_page(batch, legend) for batch in iter(lambda: list(islice(remaining, COLUMNS * ROWS)), []))
+    names = (path if number == 1 else path.with_stem(f"{path.stem}-{number}") for number in count(1))
+    written: list[Path] = []
+    while jobs := list(zip(islice(pages, thread_count()), names, strict=False)):
+        parallel_map(lambda job: save_picture(job[1], job[0], protect), jobs)
+        written += [name for _, name in jobs]
     return written
 
 
