@@ -10,14 +10,14 @@ from typing import Any
 from treebrush.algorithms.data.region import size_text
 from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.inference.points import PointSample
-from treebrush.algorithms.objects.counting import ObjectEdit
+from treebrush.algorithms.objects.counting import ObjectEdit, Radii
 from treebrush.formats.image import Image, PixelSize
 from treebrush.formats.images.suffixes import portable, stem_of
 from treebrush.formats.name_patterns import NO_PATTERN, NamePattern
 
 # The fields of an entry that hold numbers by plane, and those that mark regions on every plane.
 CLASS_LAYERS = ("strokes", "touch_ups", "truth", "accepted")
-LAYERS = (*CLASS_LAYERS, "objects")
+LAYERS = (*CLASS_LAYERS, "objects", "accepted_certainty")
 REGIONS = ("excluded", "measured", "regions")
 
 
@@ -64,12 +64,17 @@ class ImageEntry:
     edits: tuple[ObjectEdit, ...] = ()  # of objects, oldest first
     regions: Strokes | None = None  # in which objects are counted: 1 for the first of `region_names`, and so on
     region_names: tuple[str, ...] = ()
+    # By plane, what told the objects apart when they were accepted. Further training would change both, and the count.
+    accepted_certainty: Mapping[int, Strokes] = field(default_factory=dict)
+    accepted_radii: Mapping[int, Radii] = field(default_factory=dict)  # in this image's pixels
 
     def __post_init__(self) -> None:
         # Paint that was wholly erased must compare equal to none, or the work would seem unsaved.
         for name in LAYERS:
             planes = getattr(self, name)
             object.__setattr__(self, name, {plane: planes[plane] for plane in sorted(planes) if planes[plane].tiles})
+        for name in ("accepted_certainty", "accepted_radii"):
+            object.__setattr__(self, name, {at: own for at, own in getattr(self, name).items() if at in self.accepted})
         for name in REGIONS:
             if (region := getattr(self, name)) and not region.tiles:
                 object.__setattr__(self, name, None)
@@ -162,6 +167,9 @@ class ImageEntry:
             for name in CLASS_LAYERS
             if any(old in each.counts for each in getattr(self, name).values())
         }
+        if "accepted" in layers:
+            radii = self.accepted_radii.items()
+            layers["accepted_radii"] = {at: tuple(each for each in own if each[0] != old) for at, own in radii}
         if self.points:
             layers["points"] = self.points.relabelled(old, new)
         return replace(self, **layers) if layers else self

@@ -109,9 +109,9 @@ class Project:
 
     @property
     def most_painted(self) -> tuple[ImageEntry, int] | None:
-        """The first image and plane that has the most classes painted on it."""
+        """The first image and plane that has the most classes painted on it. Strokes come before accepted areas."""
         planes = [(entry, plane) for entry in self.images for plane in entry.labels]
-        return max(planes, key=lambda each: len(each[0].labels[each[1]].counts), default=None)
+        return max(planes, key=lambda at: (len(at[0].labels[at[1]].counts), at[1] in at[0].strokes), default=None)
 
     # Classes
 

@@ -54,6 +54,8 @@ def full_project(path):
         points=PointSample({1: 9000, 300: 12000}, (CheckPoint(0, 3, 4, 1, 300), CheckPoint(0, 5, 90, 300))),
         frame_interval=90.0,
         accepted={0: painted(box(1, 80, 10), box(300, 80, 100))},
+        accepted_certainty={0: painted(box(230, 80, 10))},
+        accepted_radii={0: ((300, 4.5),)},
         objects={0: painted(box(7, 80, 100), box(60_000, 20, 100))},
         edits=(ObjectEdit("cut", 0, ((1, 2), (3, 4)), ((-1, 5), (9, 0))), ObjectEdit("delete", 0, ((5, 6),))),
         regions=painted(box(2, 10, 10)),
@@ -80,6 +82,7 @@ def full_project(path):
 def before_objects(project):
     """Without what the stored fixtures are too old to hold. Their objects are the connected sets of each class."""
     entry = replace(project.images[0], objects={}, edits=(), regions=None, region_names=())
+    entry = replace(entry, accepted_certainty={}, accepted_radii={})
     clean_up = replace(project.clean_up, grow=(), max_growth=None, largest=())
     return replace(project, images=(entry,), clean_up=clean_up, counting=PLAIN_COUNTING, measures=DEFAULT_MEASURES)
 

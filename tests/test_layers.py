@@ -19,7 +19,7 @@ ORDERS = {
     " < position, inference, sorting < task, pipeline < sections < preparing < driver < tuning < quality, segmenter"
     " < clustering < studies",
     "formats": "* < images < strokes < masks < pictures < tables",
-    "project": "entry, study < project < images, storing < editing, results < workbench, batches < models < drift",
+    "project": "entry, study < project < images, storing < results < editing < workbench, batches < models < drift",
     "gui": "errors, event_loop, events, child_process, theme, words < tasks, requests < worker < state"
     " < session, widgets.controls < dialogs < widgets, canvas < views, menus, tools < window < actions < batch, panels"
     " < plugins < app",

@@ -7,6 +7,7 @@ from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.objects.options import class_list
 
 Pixel = tuple[int, int]  # row and column
+Radii = tuple[tuple[int, float], ...]  # each class, with its painted objects' half thickness in pixels
 FURTHEST = 2**28  # of a cut's corners, which are drawn in 32 bits
 ACTIONS = {"merge": 2, "cut": 2, "delete": 1}  # with the number of pixels that name their objects
 
@@ -18,7 +19,7 @@ class Counting:
     background: int | None = None  # a class; 0 for none, and None to recognise it
     areas: tuple[int, ...] = ()  # the further classes that have an area but no objects
     whole: tuple[int, ...] | None = ()  # the classes whose touching objects stay one; None is all
-    radii: tuple[tuple[int, float], ...] = ()  # learnt: each class, with its painted objects' half thickness in pixels
+    radii: Radii = ()  # learnt
 
     def __post_init__(self) -> None:
         class_list([self.background] if self.background else [], "background")

@@ -51,6 +51,11 @@ def painted_radius(inside: Flags, painted: Flags, certainty: Array) -> float:
     return _radius(core if core.any() else inside, painted, np.ones(2)) if inside.any() else 1.0
 
 
+def coarse_certainty(certainty: Array) -> Array:
+    """Return the certainty in the three levels, all above 0, that `separate` tells apart. They pack well."""
+    return np.where(certainty == SURE, np.uint8(SURE), np.where(certainty >= CERTAIN, np.uint8(CERTAIN), np.uint8(1)))
+
+
 def separate(
     inside: Flags,
     scale: Array,

@@ -8,7 +8,6 @@ from PySide6.QtGui import QDesktopServices, QPixmap, QShowEvent
 from PySide6.QtWidgets import QDialog, QTabWidget, QWidget
 
 from treebrush.algorithms.data.arrays import Array
-from treebrush.algorithms.data.strokes import Strokes
 from treebrush.formats.tables.reports import LEFT_OUT
 from treebrush.gui import dialogs
 from treebrush.gui.batch.groups_page import GroupsPage
@@ -21,8 +20,9 @@ from treebrush.gui.widgets.controls import column, holder, label, push_button, r
 from treebrush.project.batches.file_names import REPORT
 from treebrush.project.batches.review import ACCEPTED, FAILED, ImageResult
 from treebrush.project.batches.standing import Standing, by_place, has_changed, place_of
-from treebrush.project.editing.accepting import read_results, with_accepted
+from treebrush.project.editing.accepting import Acceptance, read_results, with_accepted
 from treebrush.project.project import ImageEntry, Project
+from treebrush.project.results.masking import Masks
 
 OVERLAY_SIDE = 280
 
@@ -157,7 +157,8 @@ class ReviewDialog(QDialog):
         """The batch's own masks are accepted, since those are what the user has judged."""
         session, history = self.session, self.session.history
         chosen = [each for each in self.table.chosen if each.mask and self.table.rows.statuses.get(each) != ACCEPTED]
-        then, entries = by_place(self.run.state.project or Project()) if self.run else {}, self._entries_for(chosen)
+        judged = (self.run and self.run.state.project) or Project()
+        then, entries = by_place(judged), self._entries_for(chosen)
         for image, entry in zip(chosen, entries, strict=True):
             if has_changed(then.get(place_of(image)), entry):
                 self._tell(f"{image.label} has changed since this batch. Rerun, or accept it in the window.")
@@ -166,16 +167,16 @@ class ReviewDialog(QDialog):
         if not self.table.chosen[1:]:
             self.table.go_to(self.table.currentIndex().row() + 1)
 
-        def store(found: list[dict[int, Strokes]]) -> None:
+        def store(found: list[dict[int, Acceptance]]) -> None:
             project, entries = session.project, []
-            numbers = {number for planes in found for labels in planes.values() for number in labels.counts}
+            numbers = {number for planes in found for each in planes.values() for number in each.labels.counts}
             if session.history is not history or not numbers <= project.names.keys():
                 self._tell("The classes have changed since this batch. Rerun it first.")
                 return
             for (before, _), planes in zip(masks, found, strict=True):
                 entry = project.image(before.id) or before
-                for plane, labels in planes.items():
-                    entry = with_accepted(entry, plane, labels)
+                for plane, new in planes.items():
+                    entry = with_accepted(entry, plane, new)
                 entries.append(entry)
             session.edit(project.with_images(entries), "accept")
 
@@ -183,7 +184,8 @@ class ReviewDialog(QDialog):
             self._tell(explain(error))
 
         if masks:
-            session.tasks.run("Accepting", lambda _: read_results([path for _, path in masks]), store, fail)
+            fetched = Masks(session.workbench)
+            session.tasks.run("Accepting", lambda job: read_results(fetched, judged, masks, job.progress), store, fail)
 
     def _open_report(self) -> None:
         if self.run and not QDesktopServices.openUrl(QUrl.fromLocalFile(path := self.run.order.folder / REPORT)):

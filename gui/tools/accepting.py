@@ -2,17 +2,14 @@
 
 from dataclasses import replace
 
-from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.strokes import Strokes
 from treebrush.gui.canvas.canvas import Canvas
-from treebrush.gui.requests import Snapshot
 from treebrush.gui.session import Session
 from treebrush.gui.tasks import Job
 from treebrush.gui.tools.regions import RegionTool
 from treebrush.gui.widgets.controls import described
-from treebrush.project.editing.accepting import bounds, check_acceptable, cut_out, released, with_accepted
+from treebrush.project.editing.accepting import Acceptance, acceptance, released, with_accepted
 from treebrush.project.editing.painting import Point, paint, polygon
-from treebrush.project.results.masking import Masks
 
 
 class Accept(RegionTool):
@@ -59,32 +56,20 @@ def accept_shown(session: Session, corners: list[Point] | None = None) -> None:
     now = replace(now, project=replace(now.project, settings=request.project.settings))
     known = session.known_masks
 
-    def work(job: Job) -> Strokes:
-        labels = _result_within(known(job), now, corners)
-        labels.counts  # noqa: B018 - counted here, off the GUI thread
-        return labels
+    def work(job: Job) -> Acceptance | None:
+        area = None if corners is None else list(polygon(corners, now.image.shape))
+        return None if area == [] else acceptance(known(job), now.project, now.entry, now.plane, area)
 
-    def store(labels: Strokes) -> None:
+    def store(new: Acceptance | None) -> None:
         project = session.project
         entry = project.image(now.entry.id)
-        if not (labels.tiles and entry and session.history is history and entry.source == now.entry.source):
+        if not (new and new.labels.tiles and entry and session.history is history and entry.source == now.entry.source):
             return
-        if not labels.counts.keys() <= project.names.keys():
+        if not new.labels.counts.keys() <= project.names.keys():
             session.message.emit("A class was removed meanwhile, so nothing was accepted")
             return
-        session.edit_image(with_accepted(entry, now.plane, labels), "accept")
+        session.edit_image(with_accepted(entry, now.plane, new), "accept")
         what = "this area" if corners else "this slice" if now.image.planes > 1 else "the whole image"
         session.message.emit(f"Accepted {what}. It stays as it is until you release it (Ctrl+Shift+Y)")
 
     session.tasks.run("Accepting", work, store)
-
-
-def _result_within(masks: Masks, now: Snapshot, corners: list[Point] | None) -> Strokes:
-    shape = now.image.shape
-    if corners is None:
-        check_acceptable(shape)
-        return Strokes.from_array(masks.part(now.project, now.entry, now.plane, Region.whole(shape)))
-    if not (footprints := list(polygon(corners, shape))):
-        return Strokes(shape)
-    region = bounds(footprints)
-    return cut_out(masks.part(now.project, now.entry, now.plane, region), region, footprints, shape)

@@ -101,9 +101,17 @@ class Analyser:
             top, left = (max(0, at - STUDIED_SIDE // 2) for at in sorted(labels.tiles)[len(labels.tiles) // 2])
             near = Region(top, left, top + STUDIED_SIDE, left + STUDIED_SIDE).within(labels.shape)
             region, mask, certainty = self.masks.raw(project, entry, plane, near)
-            return learnt(counting, mask, labels.read(region), certainty).scaled(self._coarseness(project, entry))
+            # What is accepted holds every speck too, so it would make the objects seem smaller than the painted ones.
+            drawn = entry.strokes.get(plane, labels).read(region)
+            return learnt(counting, mask, drawn, certainty).scaled(self._coarseness(project, entry))
 
         return self._memo("counting", (raw_inputs(project), counting), learn)
+
+    def counting_on(self, project: Project, entry: ImageEntry, planes: range) -> Counting:
+        """Return `counting` in this image's pixels. An accepted area keeps the sizes that it was seen with."""
+        own = self.counting(project).scaled(1 / self._coarseness(project, entry))
+        kept = next((radii for at, radii in entry.accepted_radii.items() if at in planes), ())
+        return replace(own, radii=tuple((dict(own.radii) | dict(kept)).items()))
 
     def sorted(self, project: Project, entry: ImageEntry, analysis: Analysis) -> Analysis:
         """With the objects' kinds, if there are examples and the image is no volume."""
@@ -147,13 +155,12 @@ class Analyser:
 
     def _measurements(self, project: Project, entry: ImageEntry, planes: range) -> Measurements:
         image, finish = self.masks.scaled(project, entry), self.masks.finish(project, entry)
-        counting = self.counting(project)
+        counting = self.counting_on(project, entry, planes)
 
         def make() -> Measurements:
             mask = (self.masks.block if len(planes) > 1 else self.masks.plane)(project, entry, planes.start)
             certainty = self.masks.certainty(project, entry, planes, mask)
-            own = counting.scaled(1 / self._coarseness(project, entry))
-            return measured_objects(image, entry, planes, mask, certainty, own, finish.clean_up)
+            return measured_objects(image, entry, planes, mask, certainty, counting, finish.clean_up)
 
         stage, size = (entry.id, planes, bool(entry.measured)), BYTES_PER_PIXEL * len(planes) * math.prod(image.shape)
         inputs = raw_inputs(project), finish, entry.measured, counting, entry.objects, entry.edits

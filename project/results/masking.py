@@ -130,15 +130,20 @@ class Masks:
             return self.block(project, entry, plane)[plane - planes.start]
         return finished(self._plane(project, entry, plane)[0], finish, plane)
 
-    def part(self, project: Project, entry: ImageEntry, plane: int, region: Region) -> Labels:
-        """A region of one finished plane. Unless it is cleaned up, the rest of a large image is not segmented."""
+    def part(self, project: Project, entry: ImageEntry, plane: int, region: Region) -> tuple[Labels, Array]:
+        """A region of one finished plane, and its certainty. Without clean-up, no more of a large one is segmented."""
         finish = self.finish(project, entry)
         if finish.cleans or self.holds(project, entry) or not self._workbench.is_tiled(project, entry):
-            return self.plane(project, entry, plane)[region.slices]
-        mask = np.zeros(region.shape, np.min_scalar_type(max(project.painted)))
+            mask = self.plane(project, entry, plane)
+            return mask[region.slices], self.certainty(project, entry, range(plane, plane + 1), mask)[region.slices]
+        raw = np.zeros(region.shape, np.min_scalar_type(max(project.painted)))
+        certainty = np.zeros(region.shape, np.uint8)
         for piece in region.tiles(PART_SIDE):
-            mask[piece.relative_to(region).slices] = self._workbench.final(project, entry, plane, piece).mask
-        return finished(mask, finish, plane, region)
+            place = piece.relative_to(region).slices
+            raw[place], certainty[place] = _raw(self._workbench.final(project, entry, plane, piece))
+        mask = finished(raw, finish, plane, region)
+        _lay_work_over(certainty := finished_certainty(certainty, raw, mask), entry, plane, region)
+        return mask, certainty
 
     def certainty(self, project: Project, entry: ImageEntry, planes: range, mask: Labels) -> Array:
         """How sure the classifier is of `mask`, the finished mask of these planes."""
@@ -149,8 +154,7 @@ class Masks:
             raw, certainty = self._plane(project, entry, planes.start)
         certainty = finished_certainty(certainty, raw, mask)
         for at, layer in zip(planes, certainty.reshape(-1, *mask.shape[-2:]), strict=True):
-            if at in entry.strokes:
-                layer[entry.strokes[at].read() > 0] = SURE
+            _lay_work_over(layer, entry, at)
         return certainty
 
     def raw(self, project: Project, entry: ImageEntry, plane: int, near: Region) -> tuple[Region, Labels, Array]:
@@ -196,6 +200,15 @@ def raw_inputs(project: Project) -> object:
     )
     project = replace(project, study=NO_STUDY, counting=DEFAULT_COUNTING, measures=DEFAULT_MEASURES)
     return replace(project, classes=(), images=images, clean_up=NO_CLEAN_UP, kinds=(), sorting=DEFAULT_SELECTION)
+
+
+def _lay_work_over(certainty: Array, entry: ImageEntry, plane: int, region: Region | None = None) -> None:
+    """Make what is painted sure, and what is accepted as certain as it was then."""
+    if plane in entry.strokes:
+        certainty[entry.strokes[plane].read(region) > 0] = SURE
+    if plane in entry.accepted_certainty:
+        kept = entry.accepted_certainty[plane].read(region)
+        np.copyto(certainty, kept, casting="unsafe", where=kept > 0)
 
 
 def _raw(result: "Segmentation") -> tuple[Labels, Array]:

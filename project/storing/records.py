@@ -13,7 +13,7 @@ from typing import Any
 from treebrush.algorithms.data.settings import Settings
 from treebrush.algorithms.data.strokes import HIGHEST_CLASS, Strokes
 from treebrush.algorithms.inference.points import UNCLEAR, PointSample
-from treebrush.algorithms.objects.counting import PLAIN_COUNTING, Counting, ObjectEdit
+from treebrush.algorithms.objects.counting import PLAIN_COUNTING, Counting, ObjectEdit, Radii
 from treebrush.algorithms.objects.measures import DEFAULT_MEASURES, Measures
 from treebrush.algorithms.objects.options import CleanUp
 from treebrush.algorithms.sorting.selection import Selection
@@ -52,6 +52,7 @@ class ImageRecord:
     points: PointSample | None = None
     edits: tuple[ObjectEdit, ...] = ()
     region_names: tuple[str, ...] = ()
+    accepted_radii: tuple[tuple[int, Radii], ...] = ()  # with their planes
 
     @classmethod
     def of(cls, entry: ImageEntry, link: str, seen: Fingerprint | None) -> "ImageRecord":
@@ -59,6 +60,7 @@ class ImageRecord:
         seen = seen if entry.marked else None
         record = cls(entry.id, link, entry.options, entry.pixel_size, paint, entry.examples, entry.looks, seen)
         record = replace(record, points=entry.points, edits=entry.edits, region_names=entry.region_names)
+        record = replace(record, accepted_radii=tuple(entry.accepted_radii.items()))
         return replace(record, shares_excluded=entry.shares_excluded, frame_interval=entry.frame_interval)
 
     def check(self) -> None:
@@ -70,6 +72,7 @@ class ImageRecord:
         require("frame interval", self.frame_interval is None or self.frame_interval > 0)
         require("channel looks", all(COLOUR.fullmatch(each.colour) and each.black != each.white for each in self.looks))
         require("examples", all(min(vars(each).values()) >= 0 for each in self.examples))
+        require("objects' sizes", all(radius > 0 for _, radii in self.accepted_radii for _, radius in radii))
         if sample := self.points:
             require("points", sample.points and min(sample.strata.values(), default=0) > 0)
             for point in sample.points:
@@ -89,6 +92,7 @@ class ImageRecord:
                 drawn[record.layer] = strokes
         entry = ImageEntry(path, self.options, self.pixel_size, id=self.id, examples=self.examples, looks=self.looks)
         entry = replace(entry, points=self.points, edits=self.edits, region_names=self.region_names)
+        drawn["accepted_radii"] = dict(self.accepted_radii)
         return replace(entry, shares_excluded=self.shares_excluded, frame_interval=self.frame_interval, **drawn)
 
 
