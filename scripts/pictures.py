@@ -48,8 +48,6 @@ def tutorial(hand: Hand) -> None:
         hand.paint(*stroke, QApplication.processEvents)
         if name:
             hand.save(name)
-    hand.put_away()
-    hand.save("empty.png")
 
 
 def film(hand: Hand) -> None:

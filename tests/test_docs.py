@@ -18,6 +18,8 @@ PAGES = {path: path.read_text("utf-8") for path in sorted([*ROOT.glob("*.md"), *
 COMMANDS_PAGE = PAGES[ROOT / "docs/commands.md"]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 RUN = ("sh", "python")  # the other blocks install, need a cluster or take long
+GUIDE = "first-segmentation.md", "jobs.md", "window.md"
+MADE_UP_AT_RUN_TIME = {"Alloy", "Use 0.1 µm for all"}
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -104,4 +106,11 @@ def test_each_command_has_an_example_and_every_option_is_named(name):
 def test_every_key_with_ctrl_or_alt_is_one_of_the_windows(user):
     bound = {key.toString() for action in user.window.menus.actions.values() for key in action.shortcuts()}
     named = set(re.findall(r"(?:Ctrl|Alt)\+[\w+]*\w", "".join(PAGES.values())))
-    assert named - {"Ctrl+A", "Ctrl+Enter"} <= bound  # the tables' own, and the one that Qt calls Return
+    assert named <= bound
+
+
+@pytest.mark.parametrize("name", GUIDE)
+def test_the_guide_calls_controls_by_the_windows_words(name):
+    sources = "".join(path.read_text("utf-8") for path in (ROOT / "gui").rglob("*.py")).replace("&", "").lower()
+    named = {part for bold in re.findall(r"\*\*(.+?)\*\*", PAGES[ROOT / "docs" / name]) for part in bold.split(" > ")}
+    assert {words for words in named - MADE_UP_AT_RUN_TIME if words.lower() not in sources} == set()
