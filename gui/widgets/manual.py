@@ -25,6 +25,8 @@ class ManualPage(QTextBrowser):
         if kind != QTextDocument.ResourceType.ImageResource:
             return super().loadResource(kind, name)
         picture, density = QImage(self.source().resolved(name).toLocalFile()), self.devicePixelRatioF()
+        if picture.isNull():  # on leaving a page, Qt asks for its pictures again, in the next page's folder
+            return None
         width = round(density * min(picture.width(), PICTURE_WIDTH))
         picture = picture.scaledToWidth(width, Qt.TransformationMode.SmoothTransformation)
         picture.setDevicePixelRatio(density)

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QPoint, QUrl
 
-from treebrush.gui.widgets.manual import Manual
+from treebrush.gui.widgets.manual import CONTENTS, Manual
 
 
 def test_a_link_goes_to_its_heading_on_another_page_and_back(user):
@@ -13,3 +13,11 @@ def test_a_link_goes_to_its_heading_on_another_page_and_back(user):
     assert manual.isVisible() and manual.page.cursorForPosition(QPoint(40, 16)).block().text() == "The object table"
     manual.page.backward()
     assert manual.page.toPlainText() == first and len(first) > 1000
+
+
+def test_the_contents_open_from_a_page_with_pictures_without_a_warning(user, qtlog):
+    user.choose("Manual")
+    manual = user.window.findChild(Manual)
+    manual.go_to(CONTENTS)
+    assert "The reference" in manual.page.toPlainText()
+    assert not [record for record in qtlog.records if "null image" in record.message]
