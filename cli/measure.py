@@ -55,7 +55,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--images", nargs="+", type=Path, metavar="FILE", help="each mask's image, or folders")
     add_reading_options(parser)
     add_pattern_option(parser)
-    parser.add_argument("--model", type=Path, help="a model or project whose kinds the objects are sorted into")
+    parser.add_argument("--model", type=Path, help="a model or project whose examples classify the objects")
     add_interval_option(parser)
     add_values_option(parser, "--values", "the masks'")
     parser.add_argument("--zero", choices=get_args(Zero), help="what pixels of 0 are (default: told from the masks)")
@@ -153,7 +153,7 @@ def _sorting_model(path: Path) -> "SavedModel":
     model = load_model(path, say)
     if model.sorter is None:
         raise InputError(
-            f"{path} has learnt no kinds of objects. Click examples in the window's Classify tab, and save."
+            f"{path} has learnt no types of objects. Click examples in the window's Classify tab, and save."
         )
     return model
 

@@ -96,12 +96,12 @@ def objects(hand: Hand) -> None:
     hand.choose("Alloy", "Strokes", "Classify objects")
     panel = hand.window.findChild(SortPanel)
     for name, examples in KINDS.items():
-        hand.press(panel, "Add kind")
+        hand.press(panel, "Add type")
         for example in examples:
             hand.settle_objects()
             hand.drag([example])
         hand.settle_objects()
-        hand.press(panel, "Rename kind")
+        hand.press(panel, "Rename type")
         hand.type(next(field for field in panel.kinds.findChildren(QLineEdit) if field.isVisible()), name)
         hand.settle_objects()
     hand.save("sort.png")

@@ -70,7 +70,7 @@ def install(window: Window) -> None:
     tip = "Save the objects' outlines as a set of ROIs"
     add("Export outlines for ImageJ…", "Ctrl+Alt+J", tip, partial(_outlines, window, "imagej"))
     add(
-        "Export classified objects…", "Ctrl+Alt+K", "Save an image whose values are the classified objects' kinds",
+        "Export classified objects…", "Ctrl+Alt+K", "Save an image whose values are the classified objects' types",
         partial(_kinds, window), enabled=lambda: ready() and session.project.has_kinds,
     )  # fmt: skip
     add(

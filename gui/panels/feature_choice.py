@@ -24,7 +24,7 @@ class FeatureChoice(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
-        tip = "Weights favour the features that agree within a kind. Karhunen-Loève takes the main axes of them all"
+        tip = "Weights favour the features that agree within a type. Karhunen-Loève takes the main axes of them all"
         self.method = described(QComboBox(), "Reduction method", tip)
         for method, name in METHODS.items():
             self.method.addItem(name, method)
@@ -54,7 +54,7 @@ class FeatureChoice(QWidget):
             self.kept.setText(f"{counts} components, made of {len(sorting.sorter.features):,} features")
         else:
             self.curve.hide()
-            self.kept.setText("The variance curve comes once two kinds have examples.")
+            self.kept.setText("The variance curve comes once two types have examples.")
 
     def _select(self, gesture: object = None, **values: Any) -> None:
         project = self.session.project

@@ -41,8 +41,8 @@ def install(window: Window) -> None:
     clicking = window.add_tool(tool, in_toolbar=False)
     showing = window.add_view(view, enabled=lambda: session.project.kinds or session.project.measures.markers)
     panel = SortPanel(window, tool)
-    window.add_tab("Classify", "Classify objects into kinds, from a few examples", panel)
-    tip = "Classify objects into kinds, such as needles and globules, by a few examples"
+    window.add_tab("Classify", "Classify objects into types, from a few examples", panel)
+    tip = "Classify objects into types, such as needles and globules, by a few examples"
     window.menus.add(
         "Analyse/objects",
         "Classify objects",
@@ -69,8 +69,8 @@ class SortPanel(LivePanel):
     def __init__(self, window: Window, tool: ExampleTool) -> None:
         super().__init__(window.session)
         self.tool, self._clicking = tool, window.menus.actions[tool.name]
-        tip = "Click a kind to give it examples. Double-click to rename it"
-        self.kinds = ShortList("Kinds", tip, ["Kind", "Examples", "Objects"])
+        tip = "Click a type to give it examples. Double-click to rename it"
+        self.kinds = ShortList("Types", tip, ["Type", "Examples", "Objects"])
         self.kinds.setSelectionMode(QTreeWidget.SelectionMode.SingleSelection)
         self.kinds.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.kinds.setEditTriggers(QTreeWidget.EditTrigger.NoEditTriggers)
@@ -78,13 +78,13 @@ class SortPanel(LivePanel):
         self.kinds.itemClicked.connect(self._clicking.trigger)
         self.kinds.itemDoubleClicked.connect(self.rename)
         self.kinds.itemChanged.connect(self._renamed)
-        add = small_button("add", "Add kind", "Add a kind of object, then click a few examples of it", self.add)
-        add.setText("Add kind")
+        add = small_button("add", "Add type", "Add a type of object, then click a few examples of it", self.add)
+        add.setText("Add type")
         add.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self._edits: list[QToolButton] = [
-            small_button("rename", "Rename kind", "Rename the chosen kind", self.rename),
-            small_button("colour", "Colour of kind", "Change the chosen kind's colour", self.recolour),
-            small_button("delete", "Delete kind", "Delete the chosen kind and its examples", self.delete),
+            small_button("rename", "Rename type", "Rename the chosen type", self.rename),
+            small_button("colour", "Colour of type", "Change the chosen type's colour", self.recolour),
+            small_button("delete", "Delete type", "Delete the chosen type and its examples", self.delete),
         ]
         for button in (add, *self._edits):
             button.setProperty("role", "")
@@ -99,7 +99,7 @@ class SortPanel(LivePanel):
             row(add, None, *self._edits, spacing=0),
             row(action_button(self._clicking, True), None, self.busy, self.progress),
         )
-        tip = "How the features that tell the kinds apart are chosen"
+        tip = "How the features that tell the types apart are chosen"
         features = folded("Features", tip, self.features)
         top = column(*kinds, self.note, self.whole, self.advice, spacing=4)
         layout = column(top, features, margin=10, spacing=16)
@@ -118,7 +118,7 @@ class SortPanel(LivePanel):
         self.tool.kind = number = next(each for each in itertools.count(1) if each not in taken)
         used = {each.colour for each in (*self.session.project.classes, *self.session.project.kinds)}
         colour = next(each for each in map(class_colour, itertools.count(1)) if each not in used)
-        self._store(PaintClass(number, f"Kind {number}", colour), "add kind")
+        self._store(PaintClass(number, f"Type {number}", colour), "add type")
         self._clicking.trigger()
 
     def rename(self) -> None:
@@ -127,11 +127,11 @@ class SortPanel(LivePanel):
 
     def recolour(self) -> None:
         if (kind := self.chosen) and (colour := dialogs.colour(self, kind.colour)):
-            self._store(replace(kind, colour=colour), "kind colour")
+            self._store(replace(kind, colour=colour), "type colour")
 
     def delete(self) -> None:
         if kind := self.chosen:
-            self.session.edit(self.session.project.without_kind(kind.number), "delete kind")
+            self.session.edit(self.session.project.without_kind(kind.number), "delete type")
             self.session.message.emit(f"Deleted {kind.name} and its examples. Undo brings them back.")
 
     def show_findings(self, findings: Findings | None) -> None:
@@ -159,10 +159,10 @@ class SortPanel(LivePanel):
         if bare := next((kind for kind in project.kinds if kind.number not in clicked), None):
             return f"Click a few objects that are {shortened(bare.name)}."
         if len(project.kinds) < 2:
-            return "Add another kind." if project.kinds else "To classify objects, add each kind and click a few of it."
+            return "Add another type." if project.kinds else "To classify objects, add each type and click a few of it."
         if lost := len(findings.analysis.missed):
             return f"Examples on no classified object, drawn hollow: {lost}. They count again if their object returns."
-        return "Where an object has the wrong kind, choose the right one and click it."
+        return "Where an object has the wrong type, choose the right one and click it."
 
     def _store(self, kind: PaintClass, step: str) -> None:
         project = self.session.project
@@ -173,7 +173,7 @@ class SortPanel(LivePanel):
         for kind in self.session.project.kinds:
             if kind.number == _number(item):
                 self._listed = ()
-                self._store(replace(kind, name=" ".join(item.text(0).split()) or kind.name), "rename kind")
+                self._store(replace(kind, name=" ".join(item.text(0).split()) or kind.name), "rename type")
         self._show_kinds()
 
     def _show_kinds(self) -> None:

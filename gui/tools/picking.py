@@ -27,17 +27,17 @@ class Pick(Tool):
 
 class ExampleTool(Pick):
     name, key = "Click examples", "Shift+K"
-    tip = "Click an object to make it an example of the chosen kind. Click it again to take that back"
+    tip = "Click an object to make it an example of the chosen type. Click it again to take that back"
 
     def __init__(self, canvas: Canvas) -> None:
         super().__init__(canvas)
         self.kind = 0
-        self.options = label("Click objects of the chosen kind; a second click takes one back", "muted")
+        self.options = label("Click objects of the chosen type; a second click takes one back", "muted")
 
     def press(self, pointer: Pointer) -> None:
         session, entry, findings = self.session, self.session.entry, self.session.analysis.findings
         if not (entry and findings and self.kind):
-            session.message.emit("There are no objects to click yet." if self.kind else "Add a kind first.")
+            session.message.emit("There are no objects to click yet." if self.kind else "Add a type first.")
             return
         if len(findings.analysis.planes) > 1:
             session.message.emit("Objects are classified in flat images and time series, not in volumes.")

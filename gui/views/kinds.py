@@ -11,7 +11,7 @@ from treebrush.project.project import PaintClass
 
 class KindsView(View):
     name, key = "Classified objects", "Shift+O"
-    tip = "Each classified object in its kind's colour"
+    tip = "Each classified object in its type's colour"
     opacity = 0.6
 
     def render(self, given: ViewInput) -> list[Picture]:

@@ -29,7 +29,7 @@ LEAST_HEIGHT = 110
 NAMED = {"class_name": "class", "kind_name": "kind"}  # shown instead of these numbers, and sorted by them
 TITLES = {
     "class_name": "Class",
-    "kind_name": "Kind",
+    "kind_name": "Type",
     "equivalent_diameter": "Diameter",
     "grain_size_by_count": "G by count",
     "grain_size_by_intercepts": "G by intercepts",

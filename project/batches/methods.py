@@ -133,7 +133,7 @@ class Method:
             f"Only the largest object of {named(clean_up.largest)} was counted.": clean_up.largest,
             "Objects on the border were left out.": not saved.measures.border,
             f"An object was positive for {_joined(markers)}.": markers,
-            "Objects were sorted into kinds from examples, by triple features (Fedotov and others).": saved.sorter,
+            "Objects were classified from examples, by triple features (Fedotov and others).": saved.sorter,
         }
 
     def _settings(self) -> Table:

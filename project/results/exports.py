@@ -144,7 +144,7 @@ class Exports:
         def kind_image(analysis: Analysis) -> Array:
             if analysis.report.kinds is None:
                 raise InputError(
-                    "No object has a kind yet. Click examples under Classify, on an image that is no volume."
+                    "No object has a type yet. Click examples under Classify, on an image that is no volume."
                 )
             legends.append(analysis.report.kinds.legend)
             return analysis.kind_image()

@@ -47,6 +47,6 @@ def test_a_model_without_kinds_or_with_a_damaged_sorter_is_refused_by_name(tmp_p
         with pytest.raises(InputError, match=r"steel\.tbmodel"):
             read_model(path)
     write_model(path, replace(saved, sorter=None))
-    for more, words in (([], "--images"), (["--images", image], "no kinds")):
+    for more, words in (([], "--images"), (["--images", image], "no types")):
         assert main(["measure", image, "--model", str(path), "-o", str(tmp_path / "tables"), *more])
         assert words in capsys.readouterr().err and not (tmp_path / "tables").exists()

@@ -316,13 +316,13 @@ def test_outlines_of_a_map_lie_on_the_map(user):
 def test_a_few_clicks_sort_all_the_objects(user):
     panel = start(user, painted_project(user.folder), "Classify objects")
     for points, colour in ((DISCS, "#ff0000"), (NEEDLES, "#00ff00")):
-        press(panel, "Add kind")
+        press(panel, "Add type")
         user.answers.append(colour)
-        press(panel, "Colour of kind")
+        press(panel, "Colour of type")
         for point in points[:2]:
             settled(user)
             user.drag(point)
-    press(panel, "Rename kind")
+    press(panel, "Rename type")
     type_into(user.window.focusWidget(), "<b>Needle")
     findings = settled(user)
     assert [np.argmax(user.seen(point)) for point in (*DISCS[3:], *NEEDLES[3:])] == [0, 0, 0, 1, 1, 1]
