@@ -219,7 +219,7 @@ def test_every_image_may_be_left_out(model, tmp_path):
     assert not rows(tmp_path / "out/summary.csv") and rows(tmp_path / "out/images.csv")[0]["status"] == "left out"
 
 
-@pytest.mark.parametrize(("encoding", "separator"), [("utf-8-sig", ","), ("cp1252", ";"), ("utf-16", "\t")])
+@pytest.mark.parametrize(("encoding", "separator"), [("utf-8-sig", ","), ("utf-8-sig", ";"), ("utf-8", "\t")])
 def test_a_table_of_groups_is_read_as_spreadsheets_save_it(tmp_path, encoding, separator):
     paths, file = [Path("/x/A01_s1.tif"), Path("/x/B02_s1.tif"), Path("/x/B02_s2.tif")], tmp_path / "groups.csv"
     for text in (
@@ -230,6 +230,13 @@ def test_a_table_of_groups_is_read_as_spreadsheets_save_it(tmp_path, encoding, s
         layout = Layout.of(list(map(ImageEntry, paths)), StudyDesign(table=read_groups(file)))
         assert [each.fields["condition"] for each in layout.images] == ["5 µM", "none", "none"]
         assert (layout.by, layout.specimen) == (("condition",), "well")
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_a_table_of_groups_in_another_encoding_is_refused_with_the_way_out(tmp_path, encoding):
+    (file := tmp_path / "groups.csv").write_bytes("file,condition\na.tif,5 µM".encode(encoding))
+    with pytest.raises(InputError, match="CSV UTF-8"):
+        read_groups(file)
 
 
 @pytest.mark.parametrize("data", [b"", b"file\na.tif", b"a,a\n1,2", b"file,x\na,1\na,2", b"PK\3\4\0\0,\n\0,\1"])
