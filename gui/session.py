@@ -145,9 +145,9 @@ class Session:
         """`edit` the project, so that `entry` takes the place of the image with its id."""
         self.edit(self.project.with_images([entry]), label, gesture)
 
-    def set_strokes(self, strokes: Strokes, label: str, gesture: Hashable = None) -> None:
+    def set_strokes(self, strokes: Strokes, label: str) -> None:
         if self._shown:
-            self.edit(self.project.with_strokes(self._shown.id, self.plane, strokes), label, gesture)
+            self.edit(self.project.with_strokes(self._shown.id, self.plane, strokes), label)
 
     def use_pretrained(self, on: bool) -> None:
         self.edit(replace(self.project, settings=replace(self.project.settings, deep=on)), "pretrained features")

@@ -17,6 +17,9 @@ from instrument_files import gdal, imagej, micro_manager, with_companion
 from pylibCZIrw import czi
 from vendor_files import dicom, write_czi, write_dm3, write_imaris, write_lif, write_series, write_velox
 
+from treebrush.formats.masks.export import Export
+from treebrush.formats.masks.streaming import tile_writer
+
 PIXELS = np.random.default_rng(0).integers(0, 4, (3, 40, 48), np.uint8)
 WIDE = PIXELS.astype(np.uint16)
 
@@ -143,3 +146,17 @@ STROKES = {
     "a.geojson": save_geojson,
     "a.labeling": lambda path: path.write_text('{"interval":{"min":[0,0],"max":[47,39]},"labels":{"a":[[1,2],[3,4]]}}'),
 }
+
+
+def stream(path, tiles, export):
+    with tile_writer(path, export) as write:
+        for tile in tiles:
+            write(*tile)
+
+
+def stream_mask(path, tiles, like, names, colours):
+    stream(path, tiles, Export.of_classes(like, names, colours, max(names)))
+
+
+def stream_posteriors(path, tiles, like, names):
+    stream(path, tiles, Export.of_values(like, np.float32, names))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from treebrush.algorithms.objects.statistics import CONFIDENCE
+from treebrush.algorithms.objects.statistics import student_quantile
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class GroupMean:
         if count < 2:
             return cls(count, mean)
         deviation = float(np.std(values, ddof=1)) if max(values) > min(values) else 0.0
-        margin = _quantile(count - 1) * deviation / math.sqrt(count)
+        margin = student_quantile(count - 1) * deviation / math.sqrt(count)
         return cls(count, mean, deviation, mean - margin, mean + margin)
 
     def within(self, least: float, most: float) -> "GroupMean":
@@ -53,7 +53,7 @@ def welch_test(first: GroupMean, second: GroupMean) -> WelchTest | None:
         return None
     freedom = (one + other) ** 2 / (one**2 / (first.specimens - 1) + other**2 / (second.specimens - 1))
     difference, error = second.mean - first.mean, math.sqrt(one + other)
-    margin, t = _quantile(freedom) * error, difference / error
+    margin, t = student_quantile(freedom) * error, difference / error
     return WelchTest(
         difference, difference - margin, difference + margin, t, freedom, 2 * float(stdtr(freedom, -abs(t)))
     )
@@ -64,9 +64,3 @@ def holm(chances: Sequence[float]) -> list[float]:
     order, adjusted = np.argsort(chances), np.empty(len(chances))
     adjusted[order] = np.maximum.accumulate(np.asarray(chances)[order] * np.arange(len(chances), 0, -1)).clip(0, 1)
     return list(adjusted.tolist())
-
-
-def _quantile(freedom: float) -> float:
-    from scipy.special import stdtrit
-
-    return float(stdtrit(freedom, (1 + CONFIDENCE) / 2))

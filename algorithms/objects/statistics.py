@@ -61,6 +61,13 @@ def size_histogram(sizes: Array, classes: Array) -> SizeHistogram:
     return SizeHistogram(edges, dict(zip(numbers.tolist(), counts, strict=True)), logarithmic)
 
 
+def student_quantile(freedom: float) -> float:
+    """Return how many standard errors a 95% interval reaches to either side."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(freedom, (1 + CONFIDENCE) / 2))
+
+
 def mean_fractions(images: Iterable[Mapping[int, float]]) -> list[MeanFraction]:
     """Each class's mean area fraction with Student's 95% interval, cut to 0..1, from each image's fractions by class.
 
@@ -74,9 +81,7 @@ def mean_fractions(images: Iterable[Mapping[int, float]]) -> list[MeanFraction]:
             found[number].append(fraction)
     if count < 2:
         return [MeanFraction(number, 1, found[number][0], math.nan, math.nan, math.nan) for number in sorted(found)]
-    from scipy.special import stdtrit
-
-    quantile = float(stdtrit(count - 1, (1 + CONFIDENCE) / 2))
+    quantile = student_quantile(count - 1)
     summaries = []
     for number in sorted(found):
         values = np.pad(found[number], (0, count - len(found[number])))

@@ -4,8 +4,6 @@ from treebrush.formats.masks.voxels import voxel_format
 from treebrush.formats.masks.writing import (
     check_mask_path,
     check_values_path,
-    stream_mask,
-    stream_posteriors,
     write_class_masks,
     write_mask,
     write_numbers,
@@ -16,8 +14,6 @@ from treebrush.formats.masks.writing import (
 __all__ = [
     "check_mask_path",
     "check_values_path",
-    "stream_mask",
-    "stream_posteriors",
     "voxel_format",
     "write_class_masks",
     "write_mask",

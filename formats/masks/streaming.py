@@ -25,16 +25,14 @@ TIFF_SUFFIXES = (".tif", ".tiff")
 ZARR_SUFFIX = ".zarr"
 
 
-def tile_writer(
-    path: PathLike, export: Export, chunk: int = TILE_SIDE, sparse: bool = False
-) -> AbstractContextManager[TileWriter]:
+def tile_writer(path: PathLike, export: Export, sparse: bool = False) -> AbstractContextManager[TileWriter]:
     """A function that takes tiles in any order and from any thread; the file appears if the block succeeds.
 
     For a TIFF, the tiles cover each pixel once, or with `sparse` at most once. For a .zarr, the function can be
-    sent to other processes, and tiles that are written at the same time must not share a square of `chunk` pixels.
+    sent to other processes, and tiles that are written at the same time must not share a square of TILE_SIDE pixels.
     """
     if Path(path).suffix.lower() == ZARR_SUFFIX:
-        return zarr_writer(Path(path), export, chunk)
+        return zarr_writer(Path(path), export, TILE_SIDE)
     if suffix_of(Path(path)) in VOXEL_SUFFIXES:
         return voxel_writer(Path(path), export)
     return _tiff_writer(Path(path), export, sparse)

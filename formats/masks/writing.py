@@ -1,6 +1,6 @@
 """Writes masks, strokes, posteriors and object numbers that lie over an image and keep its scale and place."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from html import escape
@@ -118,35 +118,6 @@ def write_strokes(
             for y, x in sorted({(y - y % TILE_SIDE, x - x % TILE_SIDE) for y, x in strokes.tiles}):
                 region = Region(y, x, y + TILE_SIDE, x + TILE_SIDE).within(like.shape)
                 write(region, strokes.read(region), plane)
-
-
-def stream_mask(
-    path: PathLike,
-    tiles: Iterable[tuple[Region, Labels, int]],
-    like: Image,
-    names: Mapping[int, str],
-    colours: Mapping[int, str],
-    protect: Protected = (),
-) -> None:
-    """From (region, labels, plane) in any order, to tiled TIFF or OME-Zarr. `names` lists every class."""
-    check_values_path(path, protect, like)
-    with tile_writer(path, Export.of_classes(like, names, colours, max(names, default=0))) as write:
-        for tile in tiles:
-            write(*tile)
-
-
-def stream_posteriors(
-    path: PathLike,
-    tiles: Iterable[tuple[Region, Array, int]],
-    like: Image,
-    names: Sequence[str],
-    protect: Protected = (),
-) -> None:
-    """From (region, (h, w, m) posteriors, plane) in any order, to tiled TIFF or OME-Zarr."""
-    check_values_path(path, protect, like)
-    with tile_writer(path, Export.of_values(like, np.float32, names)) as write:
-        for tile in tiles:
-            write(*tile)
 
 
 def _check_path(path: PathLike, suffixes: tuple[str, ...], protect: Protected) -> None:

@@ -12,7 +12,7 @@ from PIL import ImageDraw
 
 from treebrush.algorithms.compute.threads import parallel_map, thread_count
 from treebrush.algorithms.data.arrays import Array, Labels
-from treebrush.formats.atomic import PathLike, Protected
+from treebrush.formats.atomic import PathLike
 from treebrush.formats.legend import Legend
 from treebrush.formats.pictures.drawing import INK, PAPER, fitted, font, save_picture, with_legend
 from treebrush.formats.pictures.overlay import OPACITY, tint
@@ -43,16 +43,14 @@ def thumbnail(label: str, rendering: Array, mask: Labels, legend: Legend, warnin
     return OverlayThumbnail(label, np.asarray(picture), tuple(classes), warning)
 
 
-def write_contact_sheets(
-    path: PathLike, thumbnails: Iterable[OverlayThumbnail], legend: Legend, protect: Protected = ()
-) -> list[Path]:
+def write_contact_sheets(path: PathLike, thumbnails: Iterable[OverlayThumbnail], legend: Legend) -> list[Path]:
     """Write the first page to `path`, and any others beside it as NAME-2, NAME-3, ... Few are held at a time."""
-    path, protect, remaining = Path(path), tuple(protect), iter(thumbnails)
+    path, remaining = Path(path), iter(thumbnails)
     pages = (_page(batch, legend) for batch in iter(lambda: list(islice(remaining, COLUMNS * ROWS)), []))
     names = (path if number == 1 else path.with_stem(f"{path.stem}-{number}") for number in count(1))
     written: list[Path] = []
     while jobs := list(zip(islice(pages, thread_count()), names, strict=False)):
-        parallel_map(lambda job: save_picture(job[1], job[0], protect), jobs)
+        parallel_map(lambda job: save_picture(job[1], job[0]), jobs)
         written += [name for _, name in jobs]
     return written
 

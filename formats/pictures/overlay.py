@@ -28,18 +28,17 @@ def write_overlay(
     mask: Labels,
     legend: Legend,
     pixel_size: PixelSize | None = None,
-    opacity: float = OPACITY,
     protect: Protected = (),
 ) -> None:
     """Write `overlay_picture` as PNG, TIFF or JPEG."""
-    save_picture(path, overlay_picture(rendering, mask, legend, pixel_size, opacity), protect)
+    save_picture(path, overlay_picture(rendering, mask, legend, pixel_size), protect)
 
 
 def overlay_picture(
-    rendering: Array, mask: Labels, legend: Legend, pixel_size: PixelSize | None = None, opacity: float = OPACITY
+    rendering: Array, mask: Labels, legend: Legend, pixel_size: PixelSize | None = None
 ) -> PIL.Image.Image:
     """An (H, W) mask over an (H, W, 3) uint8 rendering, with the legend below. Without a size, the bar is in pixels."""
-    tinted, classes = tint(rendering, mask, legend, opacity)
+    tinted, classes = tint(rendering, mask, legend, OPACITY)
     zoom = math.ceil(LEAST_SIDE / max(tinted.size))
     width, height = tinted.width * zoom, tinted.height * zoom
     size = max(width, LEAST_SIDE) // LETTERS_ACROSS

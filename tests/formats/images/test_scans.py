@@ -7,6 +7,7 @@ import numpy as np
 import pydicom
 import pytest
 import rasterio
+from image_files import stream_mask
 from numpy.testing import assert_allclose, assert_array_equal
 from rasterio.transform import Affine
 from vendor_files import dicom, noise, pixels_of, write_series
@@ -15,7 +16,7 @@ from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.data.region import Region
 from treebrush.formats.image import Image, PixelSize
 from treebrush.formats.images import AmbiguousScene, layout, read_image, read_slices
-from treebrush.formats.masks import stream_mask, write_mask, write_posteriors
+from treebrush.formats.masks import write_mask, write_posteriors
 from treebrush.formats.strokes import read_mask, read_strokes
 
 OBLIQUE = np.array([[0, -0.6, 1.6, 11], [0.5, 0, 0, -22], [0, 0.8, 1.2, 33], [0, 0, 0, 1]])

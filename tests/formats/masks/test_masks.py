@@ -13,6 +13,7 @@ import pytest
 import rasterio
 import tifffile
 import zarr
+from image_files import stream_mask, stream_posteriors
 from numpy.testing import assert_allclose, assert_array_equal
 from skimage.color import deltaE_ciede2000, rgb2lab
 
@@ -76,10 +77,10 @@ def test_exports_lie_on_the_map_where_the_image_does(tmp_path, crs):
     like, whole = read_image(tmp_path / "in.tif"), Region.whole(SHAPE)
     masks.write_mask(tmp_path / "a.png", MASK, like, NAMES, COLOURS)
     masks.write_mask(tmp_path / "a.tif", MASK, read_mask(tmp_path / "a.png").image, NAMES, COLOURS)
-    masks.stream_mask(tmp_path / "b.tif", [(whole, MASK, 0)], like, NAMES, COLOURS)
+    stream_mask(tmp_path / "b.tif", [(whole, MASK, 0)], like, NAMES, COLOURS)
     masks.write_numbers(tmp_path / "n.tif", MASK, like)
     masks.write_posteriors(tmp_path / "p.tif", POSTERIORS, like, list(NAMES.values()))
-    masks.stream_posteriors(tmp_path / "q.tif", [(whole, POSTERIORS, 0)], like, list(NAMES.values()))
+    stream_posteriors(tmp_path / "q.tif", [(whole, POSTERIORS, 0)], like, list(NAMES.values()))
     for name in ("a.png", "a.tif", "b.tif", "n.tif", "p.tif", "q.tif"):
         with rasterio.open(tmp_path / name) as file, rasterio.open(tmp_path / "in.tif") as original:
             assert file.crs.to_dict() == original.crs.to_dict()
@@ -111,9 +112,9 @@ def test_strokes_come_back(tmp_path, monkeypatch, dense):
 def test_tiles_of_any_size_in_any_order(tmp_path, suffix):
     tiles = list(itertools.product(Region.whole(SHAPE).tiles(170), range(6)))[::-1]
     labels = ((tile, MASK[tile.slices] * (plane % 2), plane) for tile, plane in tiles)
-    masks.stream_mask(tmp_path / f"a.{suffix}", labels, STACK, NAMES, COLOURS)
+    stream_mask(tmp_path / f"a.{suffix}", labels, STACK, NAMES, COLOURS)
     values = ((tile, POSTERIORS[tile.slices] + plane, plane) for tile, plane in tiles)
-    masks.stream_posteriors(tmp_path / f"p.{suffix}", values, STACK, ["a", "b", "c"])
+    stream_posteriors(tmp_path / f"p.{suffix}", values, STACK, ["a", "b", "c"])
     theirs = (
         tifffile.imread(tmp_path / "a.tif") if suffix == "tif" else zarr.open(tmp_path / "a.zarr", mode="r")["0"][:]
     )
@@ -138,7 +139,7 @@ def test_another_process_can_fill_a_zarr(tmp_path):
 @pytest.mark.parametrize("suffix", ["tif", "zarr"])
 def test_a_stream_that_fails_leaves_nothing(tmp_path, suffix):
     with pytest.raises(ValueError, match="Class 700"):
-        masks.stream_mask(tmp_path / f"a.{suffix}", [(Region.whole(SHAPE), MASK * 100, 0)], LIKE, NAMES, {})
+        stream_mask(tmp_path / f"a.{suffix}", [(Region.whole(SHAPE), MASK * 100, 0)], LIKE, NAMES, {})
     assert not list(tmp_path.iterdir())
 
 
@@ -193,17 +194,17 @@ def test_a_mask_that_another_program_saved_again_keeps_its_numbers(tmp_path, mod
 
 def test_a_zarr_is_on_the_disk_before_it_replaces_an_old_one(tmp_path, monkeypatch):
     path, tiles, synced = tmp_path / "a.zarr", [(Region.whole(SHAPE), MASK, 0)], []
-    masks.stream_mask(path, tiles, LIKE, NAMES, COLOURS)
+    stream_mask(path, tiles, LIKE, NAMES, COLOURS)
     old = path.stat().st_ino
     monkeypatch.setattr(os, "fsync", lambda file: synced.append((os.fstat(file).st_ino, path.stat().st_ino)))
-    masks.stream_mask(path, tiles, LIKE, NAMES, COLOURS)
+    stream_mask(path, tiles, LIKE, NAMES, COLOURS)
     assert set(synced) >= {(file.stat().st_ino, old) for file in path.rglob("*") if file.is_file()}
     assert os.name == "nt" or synced[-1] == (tmp_path.stat().st_ino, path.stat().st_ino)
 
 
 def test_a_zarr_that_cannot_take_its_place_leaves_the_old_one(tmp_path, monkeypatch):
     path, tiles = tmp_path / "a.zarr", [(Region.whole(SHAPE), MASK, 0)]
-    masks.stream_mask(path, tiles, LIKE, NAMES, COLOURS)
+    stream_mask(path, tiles, LIKE, NAMES, COLOURS)
     rename, moved = type(path).rename, []
 
     def refuse_the_second(source, target):
@@ -214,7 +215,7 @@ def test_a_zarr_that_cannot_take_its_place_leaves_the_old_one(tmp_path, monkeypa
 
     monkeypatch.setattr(type(path), "rename", refuse_the_second)
     with pytest.raises(InputError, match=r"a\.zarr"):
-        masks.stream_mask(path, tiles, LIKE, NAMES, COLOURS)
+        stream_mask(path, tiles, LIKE, NAMES, COLOURS)
     assert list(tmp_path.iterdir()) == [path] and (read_mask(path).labels == MASK).all()
 
 

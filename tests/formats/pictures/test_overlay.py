@@ -23,8 +23,8 @@ def scene(shape):
 
 def test_classes_are_tinted_and_listed_and_no_data_is_bare():
     rendering, mask = scene((300, 600))
-    pixels = np.asarray(overlay_picture(rendering, mask, LEGEND, opacity=0.5))
-    assert_allclose(pixels[5, [5, 250, 500]], [[178, 50, 50], [50, 50, 178], [100, 100, 100]], atol=1)
+    pixels = np.asarray(overlay_picture(rendering, mask, LEGEND))
+    assert_allclose(pixels[5, [5, 250, 500]], [[170, 55, 55], [55, 55, 170], [100, 100, 100]], atol=1)
     assert {(255, 0, 0), (0, 0, 255)} <= set(map(tuple, pixels[300:].reshape(-1, 3)))
     assert (rendering == 100).all()
 
