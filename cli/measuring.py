@@ -22,13 +22,13 @@ from treebrush.project.editing.calibration import size_from_lengths
 
 if TYPE_CHECKING:
     from treebrush.formats.model_file import SavedModel
-    from treebrush.formats.tables.reports import MeasuredMask
+    from treebrush.formats.tables.mask_reports import MeasuredMask
 
 
 def measure_one(
     name: str, mask: ClassMask, image: Image | None, model: "SavedModel | None", args: argparse.Namespace
 ) -> "MeasuredMask":
-    from treebrush.formats.tables.reports import NamedRegions, measure_mask
+    from treebrush.formats.tables.mask_reports import NamedRegions, measure_mask
 
     clean_up = CleanUp(
         min_pixels=args.min_pixels,

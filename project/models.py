@@ -20,8 +20,9 @@ from treebrush.formats.atomic import PathLike
 from treebrush.formats.image import AmbiguousImage, Image
 from treebrush.formats.model_file import SavedModel, is_model_file, read_model, write_model
 from treebrush.project.batches.applying import Application, Options
-from treebrush.project.batches.batch import Batch, Outcome
+from treebrush.project.batches.batch import Batch
 from treebrush.project.batches.own_images import ProjectWork
+from treebrush.project.batches.processing import Outcome
 from treebrush.project.editing.from_strokes import painted_project
 from treebrush.project.images.conversion import Outline
 from treebrush.project.images.sources import as_in_project, entries_for, left_out_of, with_sub_folders

@@ -55,9 +55,9 @@ class CleanUp:
         """Whether any small objects are dropped."""
         return self.min_pixels > 1 and self.drop != ()
 
-    def splitting_only(self) -> "CleanUp":
-        """What is left to do for a mask that is already cleaned, and perhaps touched up since."""
-        return replace(self, drop=(), fill=())
+    def after_finding(self) -> "CleanUp":
+        """What is left to do for a mask that is cleaned, perhaps touched up since, and whose objects are found."""
+        return replace(self, drop=(), fill=(), split=())
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

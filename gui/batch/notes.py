@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 from treebrush.gui.widgets.controls import described, plain_tip
 
 if TYPE_CHECKING:
-    from treebrush.project.batches.batch import Outcome
+    from treebrush.project.batches.processing import Outcome
 
 WHY_CHARACTERS = 58  # a longer line would be cut short
 

@@ -29,8 +29,8 @@ from treebrush.project.study import NO_STUDY
 
 if TYPE_CHECKING:
     from treebrush.gui.batch.listing import Listing
-    from treebrush.project.batches.batch import Outcome
     from treebrush.project.batches.grouping import Groups
+    from treebrush.project.batches.processing import Outcome
 
 SECONDS_BEFORE_ESTIMATE = 2
 TELL_SECONDS = 0.1

@@ -19,7 +19,8 @@ from treebrush.formats.ground import pixel_stretch
 from treebrush.formats.image import Image
 from treebrush.formats.legend import Legend
 from treebrush.formats.pictures.contact_sheet import SIDE, OverlayThumbnail, thumbnail
-from treebrush.formats.tables.reports import MeasuredMask, Report, measure_mask, spacing_of
+from treebrush.formats.tables.mask_reports import MeasuredMask, measure_mask, spacing_of
+from treebrush.formats.tables.reports import Report
 from treebrush.project.batches.applying import Application
 from treebrush.project.batches.doubt import Doubt
 from treebrush.project.batches.review import AUTOMATIC

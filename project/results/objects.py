@@ -1,7 +1,6 @@
 """Finds and measures the objects in one plane or volume of a finished mask, for the window and for batches alike."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -14,7 +13,8 @@ from treebrush.algorithms.objects.options import CleanUp
 from treebrush.formats.ground import pixel_stretch
 from treebrush.formats.image import Image
 from treebrush.formats.legend import Legend
-from treebrush.formats.tables.reports import NamedRegions, Report, read_planes, reported, spacing_of
+from treebrush.formats.tables.mask_reports import NamedRegions, read_planes, reported, spacing_of
+from treebrush.formats.tables.reports import Report
 from treebrush.project.project import ImageEntry
 from treebrush.project.results.finishing import blocks
 
@@ -44,7 +44,7 @@ def measured_objects(
         spacing,
         pixels,
         region=region,
-        clean_up=replace(clean_up.splitting_only(), split=()),
+        clean_up=clean_up.after_finding(),
         without_objects=counting.without_objects,
         objects=numbers,
         stretch=None if solid else pixel_stretch(image, image.pixel_size),

@@ -18,7 +18,7 @@ from treebrush.gui.batch.dialog import BatchDialog
 from treebrush.gui.batch.run import seconds_left, time_text
 from treebrush.gui.panels import thumbnails
 from treebrush.gui.panels.stacks import AxisBar
-from treebrush.project.batches import batch
+from treebrush.project.batches import processing
 from treebrush.project.models import read_model
 
 
@@ -139,7 +139,7 @@ def test_a_saved_model_is_applied_without_a_project_and_a_cancelled_batch_resume
     user.choose("Close", "Discard")
     limit_threads(1)
     request.addfinalizer(lambda: limit_threads(None))
-    reached, go_on, reader = threading.Event(), threading.Event(), batch.open_source
+    reached, go_on, reader = threading.Event(), threading.Event(), processing.open_source
 
     def held(entry):
         while entry.path.name == "other1.png" and not go_on.wait(0.002):
@@ -147,7 +147,7 @@ def test_a_saved_model_is_applied_without_a_project_and_a_cancelled_batch_resume
             check_cancelled()
         return reader(entry)
 
-    monkeypatch.setattr(batch, "open_source", held)
+    monkeypatch.setattr(processing, "open_source", held)
     dialog = start_batch(user, "Apply a saved model", [path], inputs=folder)
     user.qtbot.waitUntil(reached.is_set, timeout=PATIENCE)
     dialog.buttons["Cancel"].click()

@@ -111,7 +111,7 @@ def test_long_objects_stay_whole(angle):
 @pytest.mark.parametrize("seed", range(3))
 def test_splitting_keeps_areas_and_makes_no_small_object(seed):
     mask = clean(random_mask((150, 150), seed, blur=3, no_data=False), CleanUp(80))
-    whole, split = measure(mask), measure(mask, clean_up=CleanUp(80, split=(1, 2)).splitting_only())
+    whole, split = measure(mask), measure(mask, clean_up=CleanUp(80, drop=(), split=(1, 2)))
     assert_array_equal(split.classes.pixels, whole.classes.pixels)
     assert (split.classes.objects > whole.classes.objects).tolist() == [True, True, False]
     assert split.objects.pixels.min() >= 80

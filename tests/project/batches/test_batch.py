@@ -24,7 +24,7 @@ from treebrush.formats.image import Image, PixelSize
 from treebrush.formats.images import read_image
 from treebrush.formats.model_file import Exclusion
 from treebrush.formats.strokes import read_mask
-from treebrush.project.batches import batch, collecting
+from treebrush.project.batches import batch, collecting, processing
 from treebrush.project.batches.batch import Batch
 from treebrush.project.images.sources import entries_for
 from treebrush.project.models import Options, apply_model, predict, read_model, train_model, write_model
@@ -112,7 +112,7 @@ def test_a_full_disk_ends_the_run(model, tmp_path, monkeypatch, cause):
 
 
 def test_large_images_are_held_one_at_a_time(model, tmp_path, monkeypatch):
-    monkeypatch.setattr(batch, "SMALL_VALUES", 0), monkeypatch.setattr(batch, "WAITING_BYTES", 0)
+    monkeypatch.setattr(processing, "SMALL_VALUES", 0), monkeypatch.setattr(processing, "WAITING_BYTES", 0)
     monkeypatch.setattr(batch, "thread_count", lambda: 2)
     inputs, held = [saved(tmp_path / f"in/{k}.png", PIXELS[:40]) for k in range(3)], set()
     gc.freeze()  # or each step would walk all that earlier tests have left
@@ -221,7 +221,7 @@ def test_a_lost_scheduler_ends_the_run_in_one_line(model, tmp_path):
         distributed.LocalCluster(n_workers=1, processes=False, protocol="tcp", silence_logs=50, **options) as cluster,
         pytest.MonkeyPatch.context() as patch,
     ):
-        patch.setattr(batch, "SMALL_VALUES", 0)
+        patch.setattr(processing, "SMALL_VALUES", 0)
         patch.setattr("treebrush.project.batches.applying.CONNECT_SECONDS", 2)
         steps = Batch(model, entries_for(inputs), tmp_path / "out").steps(cluster.scheduler_address)
         next(steps), cluster.close()
