@@ -66,7 +66,10 @@ class Runs:
 
     def paint(self, values: Array) -> Array:
         """The image in which each run has its value."""
-        return np.repeat(values, self.lengths).reshape(self.shape)
+        image, bits = np.empty(self.shape, values.dtype), f"u{values.itemsize}"
+        # np.repeat would hold the GIL, and stall the window.
+        _fill(image.reshape(-1).view(bits), self.bounds, np.ascontiguousarray(values).view(bits))
+        return image
 
     def contacts(self, step: Step) -> tuple[Array, Array, Array]:
         """Arrays i, j and n, meaning that `step` takes n pixels of run i into run j."""
@@ -85,6 +88,12 @@ class Runs:
             first, second, _ = self.contacts(step)
             _join_equal(parents, values, first, second)
         return _number_sets(parents, values)
+
+
+@kernel
+def _fill(pixels: Array, bounds: Array, values: Array) -> None:
+    for run in range(len(values)):
+        pixels[bounds[run] : bounds[run + 1]] = values[run]
 
 
 @kernel
