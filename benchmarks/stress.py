@@ -67,7 +67,7 @@ def stress(user: User, patch: pytest.MonkeyPatch, actions: int, seed: int) -> No
         faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
         use.act()
         if count % 25 == 0:
-            gc.collect(1)  # as the application does between strokes
+            gc.collect(1)  # as the application does
         if count % max(1, actions // SAMPLES) == 0:
             before, size = size, megabytes_in_use()
             if sizes and len(sys.modules) > modules + LIBRARY_MODULES:

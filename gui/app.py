@@ -5,9 +5,10 @@ import os
 import signal
 import sys
 import threading
+from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import QStandardPaths, Qt, QTimer
+from PySide6.QtCore import QStandardPaths, QTimer
 from PySide6.QtWidgets import QApplication
 
 from treebrush.algorithms.features import dino
@@ -21,8 +22,8 @@ from treebrush.gui.window import Window
 # The GUI thread waits up to this long for the GIL each time NumPy or Qt lets go of it. The default is 5 ms.
 SWITCH_SECONDS = 0.0002
 LOG_NAME = "treebrush.log"
-COLLECT_MILLISECONDS = 1000
-FULL_COLLECTION_EVERY = 20
+COLLECT_MILLISECONDS = 50
+NEW_OBJECTS, WALKED_OBJECTS = 300, 5000
 
 
 def run(paths: list[Path]) -> int:
@@ -42,7 +43,7 @@ def launch(paths: list[Path]) -> Window:
     sys.excepthook = lambda kind, error, trace: window.session.report(error)
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGINT, lambda number, frame: QTimer.singleShot(0, window.close))
-    _collect_when_idle(window)
+    _collect_in_small_steps(window)
     dino.run_by(ChildProcess().call)  # its process ends with this one
     window.show()
     open_paths(window, paths)
@@ -52,7 +53,7 @@ def launch(paths: list[Path]) -> Window:
 
 
 def set_up_process() -> None:
-    gc.disable()  # see `_collect_when_idle`
+    gc.disable()  # see `_collect_in_small_steps`
     sys.setswitchinterval(SWITCH_SECONDS)
     QApplication.setOrganizationName("Treebrush")
     QApplication.setApplicationName("Treebrush")
@@ -63,26 +64,29 @@ def set_up_process() -> None:
         QApplication(sys.argv[:1])
 
 
-def _collect_when_idle(window: Window) -> None:
-    """Left to itself, the collector would stall a stroke, and might delete a widget from the worker's thread."""
-    ticks = modules = 0
+def _collect_in_small_steps(window: Window) -> None:
+    """Left to itself, the collector would stall a stroke, and might delete a widget from the worker's thread.
+
+    What survives is set aside, since nearly all of it belongs to libraries and walking that takes many frames.
+    """
 
     def collect() -> None:
-        nonlocal ticks, modules
-        if QApplication.mouseButtons() == Qt.MouseButton.NoButton and not window.session.dragging:
-            ticks += 1
-            if len(sys.modules) > modules:  # a library's objects live for good, and walking them takes many frames
-                modules = len(sys.modules)
+        if gc.get_count()[0] > NEW_OBJECTS:
+            gc.collect()
+            if len(gc.get_objects()) > WALKED_OBJECTS:
                 gc.freeze()
-            gc.collect(1 if ticks % FULL_COLLECTION_EVERY else 2)
 
-    def collect_all() -> None:
-        """The last work's features may have been frozen with a library, and would never be freed."""
-        gc.unfreeze()
-        gc.collect()
-        gc.freeze()
+    def free(workbench: Callable[[], object]) -> None:
+        """A cycle that was set aside, as through a cancelled call's traceback, would keep gigabytes for good."""
+        if workbench():
+            gc.collect()
+        if workbench():
+            gc.unfreeze()
+            gc.collect()
+            gc.freeze()
 
-    window.session.worker.forgot.connect(collect_all)
+    gc.freeze()
+    window.session.worker.forgot.connect(free)
     timer = QTimer(window, interval=COLLECT_MILLISECONDS)
     timer.timeout.connect(collect)
     timer.start()

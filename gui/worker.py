@@ -2,6 +2,7 @@
 
 import threading
 import time
+import weakref
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, wait
@@ -35,7 +36,7 @@ class Worker:
         self.lacks_features = Emitter[Request, list[Callable[[], object]]]()  # with the work that computes them
         self.failed = Emitter[Request | None, Exception]()  # None while warming up
         self.finished = Emitter[Request]()  # there is no more to say about it
-        self.forgot = Emitter[()]()
+        self.forgot = Emitter[Callable[[], object]]()  # with a weak reference to the workbench
         self._post = post
         self._news = threading.Condition()
         self._waiting: Request | None = None
@@ -123,9 +124,8 @@ class Worker:
                 forgetting, self._forgetting, self._waiting = self._forgetting, False, None
                 self._outdated.clear()
                 self._left_behind.clear()
-            if forgetting:
-                vars(self).pop("_workbench", None)
-                self._post(self.forgot.emit)
+            if forgetting and "_workbench" in vars(self):
+                self._post(partial(self.forgot.emit, weakref.ref(vars(self).pop("_workbench"))))
             if request is not None:
                 self._guarded(request, self._left_behind, partial(self._answer, request))
                 self._post(partial(self.finished.emit, request))

@@ -11,8 +11,9 @@ from treebrush.algorithms.data.errors import InputError
 from treebrush.gui.actions import recent
 from treebrush.gui.actions.opening import start
 from treebrush.gui.state.opened import OpenedImage
-from treebrush.gui.tasks import Job
+from treebrush.gui.tasks import Job, LatestOnlyExecutor
 from treebrush.gui.window import Window
+from treebrush.project.entry import ImageEntry
 from treebrush.project.project import Project
 from treebrush.project.storing import links
 from treebrush.project.storing.from_ilastik import project_from_ilastik
@@ -27,7 +28,9 @@ SHOWN_KEPT = 200
 def install(window: Window) -> None:
     window.openers[PROJECT_SUFFIX] = partial(_open_project, window)
     window.openers[".ilp"] = partial(_open_ilastik, window)
-    window.session.image_changed.connect(lambda: _remember_shown(window))
+    session = window.session
+    writer: LatestOnlyExecutor[None] = session.tasks.executor(lambda _: None)  # settings wait for the disk
+    session.image_changed.connect(lambda: writer.submit(partial(_remember_shown, session.project, session.entry)))
 
 
 def _last_shown() -> list[str]:
@@ -35,10 +38,10 @@ def _last_shown() -> list[str]:
     return list(QSettings().value(SHOWN_KEY, [], list) or ())  # type: ignore[call-overload]
 
 
-def _remember_shown(window: Window) -> None:
-    entry, before = window.session.entry, _last_shown()
+def _remember_shown(project: Project, entry: ImageEntry | None) -> None:
+    before = _last_shown()
     if entry and before[:1] != [entry.id]:
-        own = {each.id for each in window.session.project.images}
+        own = {each.id for each in project.images}
         QSettings().setValue(SHOWN_KEY, [entry.id, *(each for each in before if each not in own)][:SHOWN_KEPT])
 
 

@@ -77,7 +77,7 @@ class PixelSizeBox(QWidget):
         entry, images = self.session.entry, self.session.project.images
         given = (each.pixel_size for each in ([entry] if entry and self._size else images))
         size = next(filter(None, given), None)
-        return size if any(each.pixel_size != size for each in images) else None
+        return size if size and any(each.pixel_size != size for each in images) else None
 
     def _share(self) -> None:
         project, size = self.session.project, self._to_share

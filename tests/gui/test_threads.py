@@ -10,7 +10,7 @@ import tifffile
 from driving import PATIENCE
 
 from treebrush.algorithms.compute.threads import check_cancelled
-from treebrush.gui import worker
+from treebrush.gui import app, worker
 from treebrush.gui.panels.status import Status
 
 
@@ -102,8 +102,21 @@ def test_the_worker_lets_go_of_work_that_is_put_away(user):
     with user.qtbot.waitCallback(timeout=PATIENCE) as forgot:
         user.session.worker.forgot.connect(forgot)
         user.choose("Close", "Discard")
-    gc.collect()
-    assert workbench() is None
+    assert workbench() is None  # without the collector, which would stall the window
+
+
+def test_a_cycle_that_was_set_aside_does_not_keep_work_that_is_put_away(user):
+    user.open_painted()
+    cycle = [user.session.worker._workbench]
+    cycle.append(cycle)
+    workbench = weakref.ref(cycle[0])
+    try:
+        app._collect_in_small_steps(user.window)
+        del cycle
+        user.choose("Close", "Discard")
+        user.qtbot.waitUntil(lambda: workbench() is None, timeout=PATIENCE)
+    finally:
+        gc.unfreeze()
 
 
 def test_a_change_of_slice_while_relinking_shows_the_new_file(user):
