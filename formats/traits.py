@@ -50,7 +50,7 @@ class Traits:
         """For messages."""
         if self.channels == 1 or self.grey:
             return "grey"
-        return "RGB colour" if self.rgb else f"{self.channels} channels"
+        return "RGB colour" if self.rgb else f"{self.channels}-channel"
 
     @property
     def depth(self) -> str:

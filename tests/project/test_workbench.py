@@ -279,3 +279,13 @@ def test_a_thinned_preview_at_another_magnification_leaves_out_the_excluded_regi
     preview = Workbench(shelf).preview(project_of(first, other), other, 0, Region(0, 0, *excluded.shape))
     assert preview.region.step > 1 and preview.mask.any()
     assert not preview.mask[excluded[preview.region.slices] > 0].any()
+
+
+def test_right_strokes_of_one_class_take_no_ground_from_the_others(shelf):
+    truths = [blobs(SHAPE, seed) for seed in range(2)]
+    noisy = [np.random.default_rng(seed).normal(truth, 5) for seed, truth in enumerate(truths)]
+    inside = ndimage.binary_erosion(truths[1] == 1, iterations=6) * (np.arange(SHAPE[0])[:, None] % 12 < 2)
+    other = shelf.add("b", noisy[1], inside.astype(np.uint8))
+    project, workbench = project_of(shelf.add("a", noisy[0], scribbled(truths[0])), other), Workbench(shelf)
+    own, unpainted = (np.mean(workbench.final(project, other, as_batch=each).mask == 2) for each in (False, True))
+    assert own > 0.92 * unpainted > 0.1

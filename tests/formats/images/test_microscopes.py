@@ -258,4 +258,4 @@ def test_a_batch_does_not_overrule_what_a_file_says_of_its_pages(tmp_path):
     tifffile.imwrite(tmp_path / "stains.tif", noise(2, 64, 64), imagej=True, metadata={"axes": "CYX"})
     model = train_model([tmp_path / "grey.tif"], [tmp_path / "truth.tif"], tune=False)
     (outcome,) = apply_model(model, [tmp_path / "stains.tif"], tmp_path / "masks")
-    assert outcome.status == "failed" and "2 channels" in outcome.messages[0]
+    assert outcome.status == "failed" and "2-channel" in outcome.messages[0]

@@ -156,7 +156,7 @@ def test_other_channels_and_depths_are_converted_or_refused(model):
         assert_array_equal(predict(model, same), expected)
     refused = {
         "RGB colour": np.dstack([PIXELS, PIXELS // 2, PIXELS]),
-        "2 channels": np.dstack([PIXELS] * 2),
+        "2-channel": np.dstack([PIXELS] * 2),
         "16-bit": wide * 16,
         "float64": PIXELS / 255,
     }
