@@ -17,7 +17,8 @@ from skimage.morphology import skeletonize
 
 from treebrush.algorithms.data.strokes import Strokes
 from treebrush.formats.image import Image, PixelSize
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.entry import ImageEntry
+from treebrush.project.project import Project
 from treebrush.project.workbench import Workbench
 
 # The name, the slice spacing in pixels, the slices used, those painted in each trial, and noise in deviations.

@@ -14,7 +14,7 @@ from PIL import Image
 from scipy import stats
 
 from treebrush.project import Batch, Options, train_model
-from treebrush.project.project import ImageEntry
+from treebrush.project.entry import ImageEntry
 
 NO_COMMON_CLASSES = {"grabcut", "outex", "prague"}
 

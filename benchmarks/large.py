@@ -29,8 +29,9 @@ from treebrush.algorithms.tiles import tiling
 from treebrush.formats.image import Image, PixelSize
 from treebrush.formats.images import read_image
 from treebrush.formats.strokes import read_strokes
+from treebrush.project.entry import ImageEntry
 from treebrush.project.models import predict, train_model, write_model
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.project import Project
 from treebrush.project.workbench import Workbench
 
 SAMPLE = Path(__file__).parent.parent / "resources/samples/alloy.png"

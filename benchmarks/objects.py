@@ -21,7 +21,8 @@ from treebrush.algorithms.objects.finding import Clues, find_objects
 from treebrush.algorithms.objects.measures import GROUPS, Measures
 from treebrush.algorithms.objects.measuring import measure
 from treebrush.algorithms.objects.proposing import outliner_for
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.entry import ImageEntry
+from treebrush.project.project import Project
 from treebrush.project.results.analysis import Analyser
 from treebrush.project.results.masking import Masks
 from treebrush.project.workbench import Workbench

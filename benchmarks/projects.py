@@ -14,7 +14,8 @@ import numpy as np
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.strokes import Strokes
 from treebrush.gui.app import SWITCH_SECONDS
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.entry import ImageEntry
+from treebrush.project.project import Project
 from treebrush.project.storing.project_file import Document, load_project, save_project, write_document
 from treebrush.project.storing.recovery import Recovery
 

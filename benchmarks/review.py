@@ -24,7 +24,8 @@ from treebrush.gui.batch.listing import Listing
 from treebrush.gui.plugins import PLUGINS
 from treebrush.gui.window import Window
 from treebrush.project.editing.painting import line, paint
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.entry import ImageEntry
+from treebrush.project.project import Project
 from treebrush.project.storing.project_file import save_project
 from treebrush.resources.samples import SAMPLES
 

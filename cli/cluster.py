@@ -16,8 +16,9 @@ from treebrush.formats.legend import Legend
 from treebrush.formats.masks import check_mask_path, write_strokes
 from treebrush.formats.masks.streaming import TILE_SIDE
 from treebrush.formats.outputs import all_or_none
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.names import same_place
-from treebrush.project.project import ImageEntry, PaintClass, Project
+from treebrush.project.project import PaintClass, Project
 from treebrush.project.results.writing import Piece, result_writer
 
 

@@ -18,8 +18,8 @@ from treebrush.cli.options import (
     reading_options,
 )
 from treebrush.formats.pictures.figure_style import COLUMN_WIDE, FigureStyle
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.sources import open_source
-from treebrush.project.project import ImageEntry
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -13,8 +13,9 @@ from treebrush.algorithms.tuning.plan import DEFAULT_SCHEME, Plan
 from treebrush.algorithms.tuning.schemes import SCHEMES
 from treebrush.cli.messages import say
 from treebrush.cli.progress import progress
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.sources import source_warnings
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.project import Project
 
 if TYPE_CHECKING:
     from treebrush.project.workbench import Workbench

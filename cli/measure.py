@@ -30,10 +30,10 @@ from treebrush.formats.tables.report_names import image_files, report_files
 from treebrush.formats.units import METRES, known_unit
 from treebrush.project.batches.file_names import is_reserved
 from treebrush.project.editing.calibration import LENGTHS
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.grouping import pairing_names
 from treebrush.project.images.names import distinct_names, folded, images_of
 from treebrush.project.images.sources import entries_with, inputs_at, open_source
-from treebrush.project.project import ImageEntry
 
 if TYPE_CHECKING:
     from treebrush.formats.model_file import SavedModel

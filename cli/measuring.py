@@ -46,8 +46,8 @@ def measure_one(
     counting = None
     if model and image:
         from treebrush.project.batches.applying import Application
+        from treebrush.project.entry import ImageEntry
         from treebrush.project.images.conversion import Outline
-        from treebrush.project.project import ImageEntry
 
         typed = size if args.pixel_size or not image.pixel_size else None
         application = Application(model, ImageEntry(Path(image.name)), Outline.of(image, typed), image=image)

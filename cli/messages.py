@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, TextIO
 
 if TYPE_CHECKING:
-    from treebrush.project.project import ImageEntry
+    from treebrush.project.entry import ImageEntry
 
 
 def results() -> TextIO:

@@ -27,10 +27,11 @@ from treebrush.formats.outputs import remove_drafts
 from treebrush.formats.strokes import AmbiguousLabels, read_labels, settled
 from treebrush.project.editing.from_strokes import painted_project
 from treebrush.project.editing.importing import truth_meaning, with_truth
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.exclusion import caption_of
 from treebrush.project.images.names import same_place
 from treebrush.project.images.sources import open_source
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.project import Project
 from treebrush.project.results.writing import Piece, result_writer
 
 

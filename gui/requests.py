@@ -12,7 +12,8 @@ from treebrush.algorithms.data.settings import Settings
 from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.tuning.plan import Plan
 from treebrush.formats.image import Image
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.entry import ImageEntry
+from treebrush.project.project import Project
 
 if TYPE_CHECKING:
     from treebrush.algorithms.data.segmentation import Segmentation

@@ -21,7 +21,8 @@ from treebrush.gui.state.tuning import Tuning
 from treebrush.gui.tasks import Job, Post, TaskRunner
 from treebrush.gui.worker import Worker
 from treebrush.project.editing.history import History
-from treebrush.project.project import ImageEntry, Project, plan_of
+from treebrush.project.entry import ImageEntry
+from treebrush.project.project import Project, plan_of
 from treebrush.project.results.masking import Masks
 
 

@@ -11,9 +11,9 @@ from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.tiles.probe import Probe
 from treebrush.formats.image import Image
 from treebrush.formats.model_file import SavedModel
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.sources import open_source
 from treebrush.project.models import predict
-from treebrush.project.project import ImageEntry
 
 WINDOW_SIDE = 128
 WINDOWS = 2  # along each side

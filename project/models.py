@@ -24,9 +24,10 @@ from treebrush.project.batches.batch import Batch
 from treebrush.project.batches.own_images import ProjectWork
 from treebrush.project.batches.processing import Outcome
 from treebrush.project.editing.from_strokes import painted_project
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.conversion import Outline
 from treebrush.project.images.sources import as_in_project, entries_for, left_out_of, with_sub_folders
-from treebrush.project.project import ImageEntry, Project, plan_of
+from treebrush.project.project import Project, plan_of
 from treebrush.project.results.finishing import finished_stack
 from treebrush.project.storing.reopening import ImageChanged, Tell, reopen
 from treebrush.project.study import NO_STUDY, StudyDesign

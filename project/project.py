@@ -14,21 +14,9 @@ from treebrush.algorithms.objects.measures import DEFAULT_MEASURES, Measures
 from treebrush.algorithms.objects.options import NO_CLEAN_UP, CleanUp
 from treebrush.algorithms.sorting.selection import DEFAULT_SELECTION, Selection
 from treebrush.algorithms.tuning.plan import DEFAULT_SCHEME, Plan
-from treebrush.project.entry import LAYERS, REGIONS, ImageEntry, Look, ObjectExample
+from treebrush.project.entry import ImageEntry
 from treebrush.project.study import NO_STUDY, StudyDesign
 from treebrush.resources.colours import class_colour
-
-__all__ = [
-    "LAYERS",
-    "REGIONS",
-    "ImageEntry",
-    "Look",
-    "ObjectExample",
-    "PaintClass",
-    "Project",
-    "free_numbers",
-    "plan_of",
-]
 
 # Settings that hold one number for each graph, and so mean nothing under another graph set.
 PER_GRAPH = ("weights", "smoothing_offsets")

@@ -21,11 +21,12 @@ from treebrush.algorithms.tuning.tuner import TuningStep, tuning_steps
 from treebrush.formats.image import Image, PixelSize
 from treebrush.formats.legend import Legend
 from treebrush.formats.model_file import Exclusion, SavedModel
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.conversion import measuring_size
 from treebrush.project.images.exclusion import blanked
 from treebrush.project.images.sources import open_source
 from treebrush.project.images.standardised import StandardisedImages
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.project import Project
 from treebrush.project.results.analysis import Analyser
 from treebrush.project.results.masking import Masks
 from treebrush.project.results.shares import painted_shares

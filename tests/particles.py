@@ -7,7 +7,8 @@ import tifffile
 from skimage import draw
 
 from treebrush.algorithms.data.strokes import Strokes
-from treebrush.project.project import ImageEntry, ObjectExample, PaintClass, Project
+from treebrush.project.entry import ImageEntry, ObjectExample
+from treebrush.project.project import PaintClass, Project
 
 SHAPE = 160, 300
 MATRIX, PARTICLE = 1, 2

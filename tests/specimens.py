@@ -7,7 +7,8 @@ import PIL.Image
 from scipy import ndimage
 
 from treebrush.algorithms.data.strokes import Strokes
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.entry import ImageEntry
+from treebrush.project.project import Project
 
 TONES = np.array([0, 90, 160])
 

@@ -15,7 +15,8 @@ from treebrush.gui.tasks import Job
 from treebrush.gui.widgets.label_values import OVERVIEW_SIDE, ask_for_values
 from treebrush.gui.window import Window
 from treebrush.project.editing.importing import classes_in_use, strokes_meaning, with_imported
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.entry import ImageEntry
+from treebrush.project.project import Project
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,8 @@ from treebrush.gui.tools.object_edits import EditObjects
 from treebrush.gui.views.objects import ObjectsView, ThicknessView
 from treebrush.gui.window import Window
 from treebrush.project.editing.objects import classes_for, with_objects, with_stripes
-from treebrush.project.project import ImageEntry, PaintClass
+from treebrush.project.entry import ImageEntry
+from treebrush.project.project import PaintClass
 
 LABEL_IMAGES = {"Label images": (".png", ".tif", ".tiff", ".npy", ".h5", ".bmp")}
 

@@ -20,9 +20,10 @@ from treebrush.gui.tasks import Job
 from treebrush.gui.widgets.name_reading import ask_for_pattern
 from treebrush.gui.widgets.scene_picker import pick_scenes
 from treebrush.gui.window import Window
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.grouping import grouped, regrouped, scenes_of, with_scene
 from treebrush.project.images.sources import inputs_below
-from treebrush.project.project import ImageEntry, PaintClass, Project
+from treebrush.project.project import PaintClass, Project
 from treebrush.project.storing.embedding import is_unpacked
 from treebrush.project.storing.project_file import Document
 from treebrush.resources.samples import SAMPLES, Sample

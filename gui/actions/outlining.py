@@ -21,7 +21,7 @@ from treebrush.gui.tools.click_object import ClickObject
 from treebrush.gui.widgets.controls import described, holder, label, row
 from treebrush.gui.window import Window
 from treebrush.project.editing.objects import with_objects
-from treebrush.project.project import ImageEntry
+from treebrush.project.entry import ImageEntry
 
 USE_KEY = "deep/sam"
 REST_MILLISECONDS = 400  # of the view, before it is encoded

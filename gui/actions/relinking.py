@@ -15,8 +15,8 @@ from treebrush.gui.state.opened import OpenedImage
 from treebrush.gui.tasks import Job
 from treebrush.gui.widgets.notice import Notice
 from treebrush.gui.window import Window
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.names import listed
-from treebrush.project.project import ImageEntry
 from treebrush.project.storing import links
 from treebrush.project.storing.links import Fingerprint, Inspection
 

@@ -20,7 +20,7 @@ from treebrush.project.batches.group_tables import group_plot, readable_groups
 from treebrush.project.batches.grouping import Groups
 from treebrush.project.batches.review import Review
 from treebrush.project.batches.series import TIME
-from treebrush.project.project import ImageEntry
+from treebrush.project.entry import ImageEntry
 from treebrush.project.study import StudyDesign
 
 PLOT_DPI = 120

@@ -14,8 +14,8 @@ from treebrush.formats.name_patterns import NO_PATTERN, NamePattern, reading_of
 from treebrush.gui.session import Session
 from treebrush.gui.widgets.controls import described, label, row
 from treebrush.gui.widgets.name_reading import ask_for_pattern
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.sources import entries_for, inputs_at, open_source, with_sub_folders
-from treebrush.project.project import ImageEntry
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,8 @@ from treebrush.project.batches.file_names import REPORT
 from treebrush.project.batches.review import ACCEPTED, FAILED, ImageResult
 from treebrush.project.batches.standing import Standing, by_place, has_changed, place_of
 from treebrush.project.editing.accepting import Acceptance, read_results, with_accepted
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.entry import ImageEntry
+from treebrush.project.project import Project
 from treebrush.project.results.masking import Masks
 
 OVERLAY_SIDE = 280

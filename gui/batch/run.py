@@ -19,10 +19,11 @@ from treebrush.gui.state.proxies import PendingProject, WorkbenchProxy
 from treebrush.gui.tasks import Job
 from treebrush.gui.words import shortened
 from treebrush.project.batches.file_names import SHEET_STEM
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.grouping import scenes_of
 from treebrush.project.images.names import listed
 from treebrush.project.images.sources import as_in_project, entries_for, left_out_of, with_sub_folders
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.project import Project
 from treebrush.project.storing.links import Fingerprint
 from treebrush.project.storing.reopening import ImageChanged
 from treebrush.project.study import NO_STUDY

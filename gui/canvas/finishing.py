@@ -7,7 +7,8 @@ from treebrush.algorithms.data.arrays import Labels
 from treebrush.algorithms.objects.options import NO_CLEAN_UP
 from treebrush.gui.requests import Result
 from treebrush.gui.state.analysis import Findings
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.entry import ImageEntry
+from treebrush.project.project import Project
 from treebrush.project.results.finishing import Finish, finished
 
 

@@ -16,7 +16,7 @@ from treebrush.gui.widgets.band_picker import BandPicker
 from treebrush.gui.widgets.controls import action_push_button, column, described, label, plain_tip, row, swatch
 from treebrush.gui.widgets.slider import ValueSlider
 from treebrush.gui.window import Window
-from treebrush.project.project import Look
+from treebrush.project.entry import Look
 
 NAME, SHOW, TRAIN = range(3)
 STEPS = 1000

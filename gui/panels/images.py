@@ -14,7 +14,7 @@ from treebrush.gui.panels.thumbnails import Strip
 from treebrush.gui.state.opened import OpenedImage
 from treebrush.gui.widgets.controls import action_button, action_checkbox, column, holder, label, row
 from treebrush.gui.window import Window
-from treebrush.project.project import ImageEntry
+from treebrush.project.entry import ImageEntry
 
 
 def install(window: Window) -> None:

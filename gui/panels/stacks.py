@@ -21,8 +21,8 @@ from treebrush.gui.widgets.controls import described, label, row
 from treebrush.gui.widgets.name_reading import ask_for_pattern
 from treebrush.gui.widgets.slider import JumpSlider
 from treebrush.gui.window import Window
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.grouping import regrouped
-from treebrush.project.project import ImageEntry
 
 # What one step along each axis is called, and the keys that go back and on.
 AXES = {"Z": ("Slice", "Shift+PgUp", "Shift+PgDown"), "T": ("Frame", "Alt+PgUp", "Alt+PgDown")}

@@ -14,8 +14,8 @@ from treebrush.gui.errors import explain
 from treebrush.gui.session import Session
 from treebrush.gui.widgets.controls import described, plain_tip
 from treebrush.gui.widgets.previews import preview
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.sources import open_source
-from treebrush.project.project import ImageEntry
 
 PICTURE = QSize(88, 58)
 PADDING = 4

@@ -28,7 +28,7 @@ from treebrush.gui.widgets.controls import (
 )
 from treebrush.gui.window import Window
 from treebrush.project.editing.importing import truth_meaning, with_truth
-from treebrush.project.project import ImageEntry
+from treebrush.project.entry import ImageEntry
 
 ROWS_SHOWN = 5
 MOST_COLUMNS = 24  # with more classes the matrix is left out, and the IoU stays

@@ -10,7 +10,7 @@ from treebrush.gui.requests import Request
 from treebrush.gui.state.results import LiveResults
 from treebrush.gui.tasks import TaskRunner
 from treebrush.gui.worker import Worker
-from treebrush.project.project import ImageEntry
+from treebrush.project.entry import ImageEntry
 
 if TYPE_CHECKING:
     from treebrush.project.drift import Drift

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from treebrush.formats.composite import ChannelLook, default_looks
 from treebrush.formats.image import Image
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.sources import open_source, source_warnings
-from treebrush.project.project import ImageEntry
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ from treebrush.algorithms.data.source import ImageSource
 from treebrush.formats.image import Image, PixelSize
 from treebrush.gui.requests import TuningRun
 from treebrush.gui.worker import Worker
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.entry import ImageEntry
+from treebrush.project.project import Project
 from treebrush.project.storing.links import Fingerprint
 from treebrush.project.storing.reopening import check_unchanged
 

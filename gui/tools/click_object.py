@@ -19,7 +19,7 @@ from treebrush.gui.tools.painting import PaintingTool
 from treebrush.gui.tools.polygon import SNAP
 from treebrush.project.editing.objects import with_clicked
 from treebrush.project.editing.painting import Footprint, Point
-from treebrush.project.project import ImageEntry
+from treebrush.project.entry import ImageEntry
 
 Click = tuple[Point, bool]  # and whether it is inside the object
 Keys = Qt.KeyboardModifier

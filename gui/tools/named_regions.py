@@ -9,7 +9,7 @@ from treebrush.gui.canvas.canvas import Canvas
 from treebrush.gui.tools.regions import RegionTool
 from treebrush.gui.widgets.controls import described
 from treebrush.project.editing.painting import Point, paint, polygon
-from treebrush.project.project import ImageEntry
+from treebrush.project.entry import ImageEntry
 
 FIRST_NAME = "Region 1"
 NAME_LETTERS = 10

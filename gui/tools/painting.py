@@ -10,7 +10,8 @@ from treebrush.gui.canvas.tool import Tool
 from treebrush.gui.tasks import Job
 from treebrush.project.editing.accepting import outside
 from treebrush.project.editing.painting import Footprint, paint
-from treebrush.project.project import ImageEntry, PaintClass
+from treebrush.project.entry import ImageEntry
+from treebrush.project.project import PaintClass
 
 ACCEPTED = "This is accepted, so it does not change. Ctrl+Shift+Y releases all of it, and Shift+Y can release a part"
 

@@ -9,7 +9,7 @@ from treebrush.gui.canvas.canvas import Canvas
 from treebrush.gui.canvas.lines import MARK_RADIUS
 from treebrush.gui.canvas.tool import Pointer, Tool
 from treebrush.gui.widgets.controls import label
-from treebrush.project.project import ObjectExample
+from treebrush.project.entry import ObjectExample
 
 
 class Pick(Tool):

@@ -13,9 +13,9 @@ from treebrush.gui.tools.polygon import Polygon
 from treebrush.gui.widgets.controls import described, holder, label, row
 from treebrush.gui.words import shortened
 from treebrush.project.editing.painting import Point, paint, polygon
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.exclusion import excluded_on
 from treebrush.project.images.names import listed
-from treebrush.project.project import ImageEntry
 
 NAME_LETTERS = 20  # so that the toolbar holds them
 

@@ -15,9 +15,9 @@ from treebrush.gui.errors import explain
 from treebrush.gui.tasks import Job, TaskRunner
 from treebrush.gui.widgets.controls import described, plain_tip
 from treebrush.gui.widgets.previews import SHARPNESS, preview
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.grouping import with_scene
 from treebrush.project.images.sources import open_source
-from treebrush.project.project import ImageEntry
 
 PICTURE = QSize(168, 126)
 MARGIN = 8

@@ -26,11 +26,11 @@ from treebrush.algorithms.task import Task
 from treebrush.algorithms.tiles.windows import FeatureWindow
 from treebrush.formats.image import Image
 from treebrush.formats.model_file import SavedModel
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.conversion import Conversion, Outline
 from treebrush.project.images.exclusion import blanked, caption_of, counts_caption, joined
 from treebrush.project.images.old_models import corrected
 from treebrush.project.images.sources import open_source
-from treebrush.project.project import ImageEntry
 from treebrush.project.results.finishing import Finish
 from treebrush.project.results.writing import Piece
 

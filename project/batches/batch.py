@@ -25,8 +25,8 @@ from treebrush.project.batches.remarks import remarks_on
 from treebrush.project.batches.reporting import StudyWriter
 from treebrush.project.batches.review import FAILED, ImageResult, Review
 from treebrush.project.batches.upgrading import adopt_old_results
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.names import distinct_names
-from treebrush.project.project import ImageEntry
 from treebrush.project.storing.links import exists
 from treebrush.project.study import NO_STUDY, StudyDesign
 

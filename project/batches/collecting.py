@@ -24,9 +24,9 @@ from treebrush.formats.tables.reports import Report
 from treebrush.project.batches.applying import Application
 from treebrush.project.batches.doubt import Doubt
 from treebrush.project.batches.review import AUTOMATIC
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.names import listed
 from treebrush.project.images.thinning import paste_thinned
-from treebrush.project.project import ImageEntry
 from treebrush.project.results.analysis import with_kinds
 from treebrush.project.results.finishing import WHOLE_PIXELS, blocks, finished_certainty, finished_stack
 from treebrush.project.results.objects import is_readable, measured_objects, reported_objects

@@ -9,8 +9,8 @@ from treebrush.formats.name_guessing import guess_pattern
 from treebrush.formats.name_patterns import AXES, NO_PATTERN, NamePattern
 from treebrush.project.batches.group_lookup import SCENE, GroupTable
 from treebrush.project.batches.series import TIME, WITHIN_SPECIMEN, series_of
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.names import shared_folder
-from treebrush.project.project import ImageEntry
 from treebrush.project.study import StudyDesign
 
 FILE = "file"  # as the specimen, it makes every image one

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 
 from treebrush.formats.images.suffixes import stem_of
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.names import folded
-from treebrush.project.project import ImageEntry
 
 SCENE = "scene"
 NUMBERED = re.compile(r"([a-p]?)0*([0-9]+)")  # a well, or a bare number

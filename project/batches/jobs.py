@@ -10,9 +10,9 @@ from pathlib import Path
 from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.images import is_folder
 from treebrush.formats.model_file import SavedModel
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.grouping import scenes_of
 from treebrush.project.images.names import distinct_names
-from treebrush.project.project import ImageEntry
 from treebrush.project.storing.links import exists
 
 

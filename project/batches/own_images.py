@@ -17,7 +17,8 @@ from treebrush.formats.tables.reports import Report
 from treebrush.project.batches.applying import Application
 from treebrush.project.batches.collecting import ResultCollector
 from treebrush.project.batches.review import ACCEPTED, AUTOMATIC, CORRECTED
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.entry import ImageEntry
+from treebrush.project.project import Project
 from treebrush.project.results.analysis import Analyser
 from treebrush.project.results.checking import accuracies
 from treebrush.project.results.masking import Masks, MaskSource

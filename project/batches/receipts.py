@@ -22,8 +22,8 @@ from treebrush.formats.pictures.contact_sheet import OverlayThumbnail
 from treebrush.formats.reading import reading
 from treebrush.formats.tables.reports import Report
 from treebrush.project.batches.file_names import is_reserved
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.names import folded
-from treebrush.project.project import ImageEntry
 from treebrush.project.storing.links import Fingerprint, exists, link_to
 
 RECEIPT_SUFFIX = ".receipt"

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from treebrush.formats.tables.reports import LEFT_OUT
 from treebrush.project.batches.review import ACCEPTED, FAILED, ImageResult, Review
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.names import counted_images
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.project import Project
 from treebrush.project.study import NO_STUDY
 
 CHANGED = "changed"  # since the batch

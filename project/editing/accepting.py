@@ -14,7 +14,8 @@ from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.objects.counting import Radii
 from treebrush.formats.strokes import read_mask
 from treebrush.project.editing.painting import LARGEST_POLYGON, Footprint
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.entry import ImageEntry
+from treebrush.project.project import Project
 from treebrush.project.results.finishing import block_of
 from treebrush.project.results.masking import Masks
 

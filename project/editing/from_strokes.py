@@ -10,9 +10,10 @@ from treebrush.algorithms.labels.value_map import ValueMap, value_map
 from treebrush.formats.image import Image
 from treebrush.formats.strokes import read_labels, settled
 from treebrush.project.editing.importing import classes_in_use, with_imported
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.grouping import pairing_names
 from treebrush.project.images.names import images_of
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.project import Project
 
 
 def painted_project(

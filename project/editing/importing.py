@@ -7,7 +7,8 @@ from treebrush.algorithms.labels.meaning import Meaning, meaning_as_truth
 from treebrush.algorithms.labels.value_map import name_key
 from treebrush.formats.strokes.imported import ImportedStrokes
 from treebrush.formats.strokes.label_file import LabelFile
-from treebrush.project.project import ImageEntry, PaintClass, Project, free_numbers
+from treebrush.project.entry import ImageEntry
+from treebrush.project.project import PaintClass, Project, free_numbers
 
 
 def classes_in_use(project: Project) -> dict[int, str]:

@@ -11,7 +11,7 @@ from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.strokes import HIGHEST_CLASS, Strokes
 from treebrush.project.editing.accepting import outside
 from treebrush.project.editing.painting import Footprint, paint
-from treebrush.project.project import ImageEntry
+from treebrush.project.entry import ImageEntry
 
 STRIPE_PITCH, STRIPE_WIDTH = 32, 2  # of the strokes that are taken from imported objects
 

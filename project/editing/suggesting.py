@@ -13,9 +13,10 @@ from treebrush.algorithms.data.strokes import TILE, Strokes
 from treebrush.formats.image import Image
 from treebrush.formats.strokes.imported import ImportedStrokes
 from treebrush.project.editing.importing import classes_in_use, with_imported
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.exclusion import excluded_on
 from treebrush.project.images.thinning import read_thinned
-from treebrush.project.project import ImageEntry, Project, free_numbers
+from treebrush.project.project import Project, free_numbers
 
 SPILL = 0.05  # a cluster with less of a class's paint than this was only brushed against
 CLEAR_LEAD = 0.8  # the share of a cluster's paint that gives it to one class

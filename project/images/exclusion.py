@@ -8,8 +8,9 @@ import numpy as np
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.data.strokes import Strokes, Tile
 from treebrush.formats.image import Image
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.names import listed
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.project import Project
 
 if TYPE_CHECKING:
     from treebrush.algorithms.data.segmentation import Segmentation

@@ -17,7 +17,7 @@ from treebrush.formats.images.opening import read_raster
 from treebrush.formats.images.suffixes import SCENE_SUFFIXES, TIFF_SUFFIXES
 from treebrush.formats.name_patterns import NO_PATTERN, NameField, NamePattern, reading_of
 from treebrush.formats.reading import reading
-from treebrush.project.project import ImageEntry
+from treebrush.project.entry import ImageEntry
 
 
 def grouped(

@@ -10,8 +10,8 @@ from treebrush.formats.image import Image, PixelSize
 from treebrush.formats.map_systems import GEOGRAPHIC_MODEL, MODEL_TYPE, metres_per_unit, read_keys
 from treebrush.formats.traits import Traits
 from treebrush.formats.units import CENTIMETRE, MICRO_MANAGER, converted
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.sources import open_source
-from treebrush.project.project import ImageEntry
 
 SAME_SIZE = 0.01  # Micro-Manager rounds its resolution to whole pixels a centimetre
 

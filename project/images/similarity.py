@@ -6,9 +6,9 @@ from treebrush.algorithms.compute.threads import parallel_map, spans
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.matching.collection import Collection
 from treebrush.algorithms.matching.thumbnails import Thumbnail
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.sources import open_source
 from treebrush.project.images.thinning import thumbnail_of
-from treebrush.project.project import ImageEntry
 
 IMAGES_PER_STEP = 8
 

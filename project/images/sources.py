@@ -18,9 +18,9 @@ from treebrush.formats.images.folders import is_set, read_parts
 from treebrush.formats.manifest import OWN_FOLDER
 from treebrush.formats.name_patterns import NO_PATTERN, natural_order
 from treebrush.formats.outputs import state
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.grouping import grouped, scenes_of
 from treebrush.project.images.names import listed
-from treebrush.project.project import ImageEntry
 
 # What often lies among images and is none. Texts need no entry, since they are told by having no control bytes.
 DOCUMENT_SUFFIXES = (

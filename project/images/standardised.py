@@ -14,9 +14,10 @@ from treebrush.algorithms.features.brightness import Exposure, matched
 from treebrush.algorithms.features.choice import DECIDING_SLICES
 from treebrush.formats.image import Image
 from treebrush.formats.traits import Traits
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.conversion import Conversion, Outline, standard_of
 from treebrush.project.images.exclusion import Shared, joined, shared_exclusions
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.project import Project
 
 OPEN_IMAGES = 4
 

@@ -24,7 +24,8 @@ from treebrush.formats.kinds import Kinds, SavedSorter
 from treebrush.formats.legend import Legend
 from treebrush.formats.tables.figures import class_figures
 from treebrush.formats.tables.reports import Report
-from treebrush.project.project import ImageEntry, ObjectExample, Project
+from treebrush.project.entry import ImageEntry, ObjectExample
+from treebrush.project.project import Project
 from treebrush.project.results.finishing import block_of
 from treebrush.project.results.masking import REMEMBERED_BYTES, Masks, raw_inputs
 from treebrush.project.results.objects import is_readable, measured_objects, reported_objects

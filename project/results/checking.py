@@ -7,7 +7,7 @@ import numpy as np
 from treebrush.algorithms.data.arrays import Labels
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.inference.accuracy import Accuracy, accuracy_from_points, accuracy_from_truth
-from treebrush.project.project import ImageEntry
+from treebrush.project.entry import ImageEntry
 
 
 def measured_part(mask: Labels, entry: ImageEntry) -> Labels:

@@ -22,8 +22,9 @@ from treebrush.formats.pictures.overlay import write_overlay
 from treebrush.formats.pictures.print_figure import write_print_figure
 from treebrush.formats.tables.report_files import write_reports
 from treebrush.formats.tables.report_names import image_files, table_paths
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.thinning import paste_thinned
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.project import Project
 from treebrush.project.results.analysis import Analyser, Analysis
 from treebrush.project.results.finishing import WHOLE_PIXELS, blocks, check_fits_whole, pixel_count
 from treebrush.project.results.writing import mask_writer, posteriors_writer

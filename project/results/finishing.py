@@ -13,7 +13,8 @@ from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.objects.certainty import SURE
 from treebrush.algorithms.objects.options import NO_CLEAN_UP, CleanUp
 from treebrush.formats.image import Image
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.entry import ImageEntry
+from treebrush.project.project import Project
 
 WHOLE_PIXELS = 500_000_000  # objects are found on a whole mask, which is held in memory up to this size
 

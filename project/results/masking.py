@@ -17,7 +17,8 @@ from treebrush.algorithms.objects.measures import DEFAULT_MEASURES
 from treebrush.algorithms.objects.options import NO_CLEAN_UP
 from treebrush.algorithms.sorting.selection import DEFAULT_SELECTION
 from treebrush.formats.image import Image, PixelSize
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.entry import ImageEntry
+from treebrush.project.project import Project
 from treebrush.project.results.finishing import (
     Finish,
     block_of,

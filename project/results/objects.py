@@ -15,7 +15,7 @@ from treebrush.formats.image import Image
 from treebrush.formats.legend import Legend
 from treebrush.formats.tables.mask_reports import NamedRegions, read_planes, reported, spacing_of
 from treebrush.formats.tables.reports import Report
-from treebrush.project.project import ImageEntry
+from treebrush.project.entry import ImageEntry
 from treebrush.project.results.finishing import blocks
 
 PIXEL_BYTES = 1 << 30  # of a plane or volume that is read for its intensities

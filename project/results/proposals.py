@@ -12,7 +12,8 @@ from treebrush.algorithms.data.strokes import HIGHEST_CLASS, Strokes
 from treebrush.algorithms.objects.proposing import proposed_objects
 from treebrush.algorithms.objects.sam import Outliner
 from treebrush.algorithms.objects.separating import painted_radius
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.entry import ImageEntry
+from treebrush.project.project import Project
 from treebrush.project.results.analysis import Analyser
 
 

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.strokes import IlastikImage, read_ilastik
-from treebrush.project.project import ImageEntry, PaintClass, Project
+from treebrush.project.entry import ImageEntry
+from treebrush.project.project import PaintClass, Project
 from treebrush.project.storing.links import in_full
 
 

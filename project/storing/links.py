@@ -12,7 +12,8 @@ from pathlib import Path, PureWindowsPath
 from treebrush.algorithms.compute.threads import check_cancelled
 from treebrush.formats.images import is_zarr, list_images
 from treebrush.formats.images.file_sets import files_of_set
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.entry import ImageEntry
+from treebrush.project.project import Project
 
 BLOCK = 1 << 16
 MOST_BLOCKS = 1024  # a file is hashed whole up to 64 MiB, and by evenly spread blocks beyond

@@ -19,7 +19,7 @@ from treebrush.formats.image import Image
 from treebrush.formats.images import is_folder, read_source, sidecars_of, without_overruling
 from treebrush.formats.images.suffixes import HDF5_SUFFIXES, MRC_SUFFIXES
 from treebrush.formats.units import MICRO_MANAGER
-from treebrush.project.project import LAYERS, ImageEntry
+from treebrush.project.entry import LAYERS, ImageEntry
 
 AS_OF = {"as_of": "0.1.0"}
 PAGELESS = (".png", ".jpg", ".jpeg", ".bmp", ".webp")

@@ -13,7 +13,8 @@ from treebrush.formats.atomic import PathLike, replacing
 from treebrush.formats.outputs import remove_drafts
 from treebrush.formats.packing import CONTENTS, LEVEL, Header, pack, unpack
 from treebrush.formats.reading import Damaged, as_damage, reading
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.entry import ImageEntry
+from treebrush.project.project import Project
 from treebrush.project.storing import embedding, links, tile_store
 from treebrush.project.storing.links import Fingerprint
 from treebrush.project.storing.migration import migrated, original_id

@@ -20,7 +20,8 @@ from treebrush.algorithms.sorting.selection import Selection
 from treebrush.formats.image import PixelSize
 from treebrush.formats.name_patterns import NO_PATTERN, NamePattern
 from treebrush.formats.reading import MAX_PLANES, MAX_SIDE, Damaged
-from treebrush.project.project import LAYERS, REGIONS, ImageEntry, Look, ObjectExample, PaintClass, Project
+from treebrush.project.entry import LAYERS, REGIONS, ImageEntry, Look, ObjectExample
+from treebrush.project.project import PaintClass, Project
 from treebrush.project.storing.links import Fingerprint
 from treebrush.project.study import NO_STUDY, StudyDesign
 

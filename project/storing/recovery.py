@@ -28,7 +28,8 @@ from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.data.strokes import TILE, Strokes, Tile
 from treebrush.formats.packing import LEVEL, pack, unpack
 from treebrush.formats.reading import as_damage, reading
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.entry import ImageEntry
+from treebrush.project.project import Project
 from treebrush.project.storing.links import Fingerprint, in_full
 from treebrush.project.storing.migration import migrated, original_id
 from treebrush.project.storing.project_file import VERSION, Document, read_document, with_embedded_copies

@@ -20,8 +20,9 @@ from treebrush.formats.strokes import read_mask, read_strokes
 from treebrush.formats.units import METRES
 from treebrush.main import main
 from treebrush.project.batches import collecting
+from treebrush.project.entry import ImageEntry
 from treebrush.project.models import apply_model, train_model
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.project import Project
 from treebrush.project.results.analysis import Analyser
 from treebrush.project.results.exports import Exports
 from treebrush.project.results.masking import Masks

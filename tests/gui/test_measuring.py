@@ -20,7 +20,8 @@ from treebrush.gui.panels.side_views import SideViews
 from treebrush.gui.panels.sorting import SortPanel
 from treebrush.gui.state import analysis
 from treebrush.gui.widgets.object_table import ObjectModel, ObjectTableView, number_text
-from treebrush.project.project import ImageEntry, PaintClass, Project
+from treebrush.project.entry import ImageEntry
+from treebrush.project.project import PaintClass, Project
 from treebrush.project.results.analysis import Analyser
 from treebrush.project.results.masking import Masks
 from treebrush.project.storing.project_file import Document

@@ -22,8 +22,8 @@ from treebrush.gui.actions.relinking import ACCEPT, LinkWatcher
 from treebrush.gui.batch.dialog import BatchDialog
 from treebrush.gui.panels.measuring import MeasurePanel
 from treebrush.gui.panels.sorting import SortPanel
+from treebrush.project.entry import ObjectExample
 from treebrush.project.models import predict, read_model
-from treebrush.project.project import ObjectExample
 from treebrush.project.storing.project_file import Document, load_project
 from treebrush.project.storing.recovery import Recovery, leftovers
 

@@ -7,7 +7,8 @@ from sample_projects import full_project
 from treebrush.algorithms.data.settings import DEFAULTS
 from treebrush.algorithms.data.strokes import Strokes
 from treebrush.project.editing.history import History
-from treebrush.project.project import ImageEntry, PaintClass, Project
+from treebrush.project.entry import ImageEntry
+from treebrush.project.project import PaintClass, Project
 
 LABELS = np.array([[1, 2, 0], [5, 5, 2]])
 

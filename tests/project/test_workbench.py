@@ -14,8 +14,8 @@ from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.tiles import tiling
 from treebrush.algorithms.tuning.plan import DEFAULT_PLAN
 from treebrush.formats.image import Image, PixelSize
+from treebrush.project.entry import ImageEntry
 from treebrush.project.models import predict
-from treebrush.project.project import ImageEntry
 from treebrush.project.workbench import Workbench
 
 SHAPE = 96, 128

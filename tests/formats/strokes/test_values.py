@@ -16,7 +16,7 @@ from treebrush.formats.images import read_image
 from treebrush.formats.masks import write_mask
 from treebrush.formats.strokes import AmbiguousLabels, read_strokes
 from treebrush.project.editing.from_strokes import painted_project
-from treebrush.project.project import ImageEntry
+from treebrush.project.entry import ImageEntry
 
 FLOOD = Path(__file__).parents[4] / "shared/data/studies/flood"
 ROWS, COLUMNS = np.indices((96, 128))

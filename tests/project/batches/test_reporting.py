@@ -19,9 +19,9 @@ from treebrush.formats.image import Image, PixelSize
 from treebrush.formats.model_file import Exclusion
 from treebrush.main import main
 from treebrush.project.batches.batch import Batch
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.conversion import Conversion, Outline
 from treebrush.project.models import Options, apply_model, load_model, predict, read_model, train_model, write_model
-from treebrush.project.project import ImageEntry
 from treebrush.project.storing.project_file import save_project
 
 STAINS = {"DAPI": PIXELS, "Actin": photographed(3 - TRUTH), "GFP": photographed(np.ones_like(TRUTH))}

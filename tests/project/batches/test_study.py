@@ -21,7 +21,8 @@ from treebrush.project import StudyDesign, apply_model, read_model, save_project
 from treebrush.project.batches import group_tables
 from treebrush.project.batches.describing import Layout
 from treebrush.project.batches.methods import MEANINGS
-from treebrush.project.project import ImageEntry, PaintClass
+from treebrush.project.entry import ImageEntry
+from treebrush.project.project import PaintClass
 from treebrush.project.results.analysis import Analyser
 from treebrush.project.results.masking import Masks
 from treebrush.project.workbench import Workbench

@@ -20,9 +20,10 @@ from treebrush.project.editing.accepting import (
     released,
     with_accepted,
 )
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.sources import open_source
 from treebrush.project.images.standardised import StandardisedImages
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.project import Project
 from treebrush.project.results.analysis import Analyser
 from treebrush.project.results.masking import Masks
 from treebrush.project.storing.project_file import load_project, save_project

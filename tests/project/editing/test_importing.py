@@ -3,7 +3,8 @@ from pathlib import Path
 from treebrush.algorithms.data.strokes import Strokes
 from treebrush.formats.strokes.imported import ImportedStrokes
 from treebrush.project.editing.importing import with_imported
-from treebrush.project.project import ImageEntry, PaintClass, Project
+from treebrush.project.entry import ImageEntry
+from treebrush.project.project import PaintClass, Project
 
 
 def imported_into(ours, our_names, theirs, their_names):

@@ -6,8 +6,8 @@ import pytest
 from treebrush.algorithms.data.errors import InputError
 from treebrush.formats.manifest import Manifest
 from treebrush.project.batches.receipts import Receipts
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.names import images_of
-from treebrush.project.project import ImageEntry
 
 COMPOSED, DECOMPOSED = (unicodedata.normalize(form, "Gefüge") for form in ("NFC", "NFD"))
 

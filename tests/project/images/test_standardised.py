@@ -6,8 +6,8 @@ from pathlib import Path
 
 from specimens import blobs, entry_for, photographed, project_of, saved, scribbled
 
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.standardised import OpenImages
-from treebrush.project.project import ImageEntry
 from treebrush.project.workbench import Workbench
 
 

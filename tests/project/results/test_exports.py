@@ -16,7 +16,7 @@ from treebrush.algorithms.compute.threads import Cancelled, cancellable, check_c
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.objects.options import CleanUp
 from treebrush.algorithms.tiles import tiling
-from treebrush.project.project import ImageEntry, ObjectExample
+from treebrush.project.entry import ImageEntry, ObjectExample
 from treebrush.project.results import exports as exporting
 from treebrush.project.results import finishing, masking, writing
 from treebrush.project.results.analysis import Analyser

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.entry import ImageEntry
+from treebrush.project.project import Project
 from treebrush.project.storing import links
 from treebrush.project.storing.links import BLOCK, Fingerprint
 

@@ -22,11 +22,11 @@ from treebrush.formats.images import read_image
 from treebrush.formats.masks import write_mask
 from treebrush.formats.packing import pack, unpack
 from treebrush.formats.strokes import read_mask
+from treebrush.project.entry import ImageEntry, Look, ObjectExample
 from treebrush.project.images.conversion import Conversion, Outline
 from treebrush.project.images.old_models import corrected
 from treebrush.project.images.sources import open_source
 from treebrush.project.models import apply_model, predict, read_model, train_model, write_model
-from treebrush.project.project import ImageEntry, Look, ObjectExample
 from treebrush.project.storing.links import Fingerprint, inspect
 from treebrush.project.storing.migration import migrated
 from treebrush.project.storing.project_file import load_project, save_project

@@ -13,8 +13,9 @@ from sample_projects import before_objects, box, full_project, many_images, pain
 
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.data.strokes import TILE
+from treebrush.project.entry import ImageEntry
 from treebrush.project.images.sources import open_source
-from treebrush.project.project import ImageEntry, Project
+from treebrush.project.project import Project
 from treebrush.project.storing import project_file
 from treebrush.project.storing.project_file import (
     ChangedOnDisk,

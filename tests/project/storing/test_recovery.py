@@ -10,7 +10,8 @@ from sample_projects import box, full_project, many_images, painted, write_image
 
 from treebrush.algorithms.data.errors import InputError
 from treebrush.algorithms.data.region import Region
-from treebrush.project.project import LAYERS, ImageEntry, Project
+from treebrush.project.entry import LAYERS, ImageEntry
+from treebrush.project.project import Project
 from treebrush.project.storing import recovery as module
 from treebrush.project.storing.project_file import Document, read_document, write_document
 from treebrush.project.storing.recovery import Recovery, leftovers
