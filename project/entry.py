@@ -168,7 +168,8 @@ class ImageEntry:
             if any(old in each.counts for each in getattr(self, name).values())
         }
         if "accepted" in layers:
-            radii = self.accepted_radii.items()
+            certainty, radii = self.accepted_certainty.items(), self.accepted_radii.items()
+            layers["accepted_certainty"] = {at: own.under(layers["accepted"][at]) for at, own in certainty}
             layers["accepted_radii"] = {at: tuple(each for each in own if each[0] != old) for at, own in radii}
         if self.points:
             layers["points"] = self.points.relabelled(old, new)

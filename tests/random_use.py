@@ -40,8 +40,8 @@ WEIGHTS = {
 # The fields of an image that each action may change. The others must stay as they are.
 CHANGES = {
     **dict.fromkeys(("brush", "erase", "polygon", "fill", "clear", "side_brush", "suggest"), ("strokes",)),
-    **dict.fromkeys(("merge_class", "delete_class"), (*CLASS_LAYERS, "points")),
-    **dict.fromkeys(("accept", "release", "review"), ("accepted",)),
+    **dict.fromkeys(("merge_class", "delete_class"), (*CLASS_LAYERS, "points", "accepted_certainty", "accepted_radii")),
+    **dict.fromkeys(("accept", "release", "review"), ("accepted", "accepted_certainty", "accepted_radii")),
     "other_tool": ("touch_ups", "excluded", "measured", "examples", "pixel_size"),
     "slide": ("looks",),
     "edit_objects": ("edits", "objects"),

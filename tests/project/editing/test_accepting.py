@@ -129,9 +129,11 @@ def test_accepting_the_painted_image_leaves_the_size_of_the_painted_objects(tmp_
 
 
 def test_a_merged_class_stays_accepted_and_a_deleted_one_is_released(tmp_path):
-    project = Project().with_images([with_accepted(ImageEntry(tmp_path), 0, Acceptance(painted(LEFT, RIGHT)))])
+    new = Acceptance(painted(LEFT, RIGHT), painted(LEFT, RIGHT), ((1, 3.0), (2, 4.0)))
+    project = Project().with_images([with_accepted(ImageEntry(tmp_path), 0, new)])
     assert project.without_class(2, 1).images[0].accepted[0].counts == {1: 162}
-    assert project.without_class(2).images[0].accepted == {0: painted(LEFT)}
+    (rest,) = project.without_class(2).images
+    assert rest.accepted == rest.accepted_certainty == {0: painted(LEFT)} and rest.accepted_radii == {0: ((1, 3.0),)}
 
 
 def test_a_plane_too_large_to_hold_is_refused():
