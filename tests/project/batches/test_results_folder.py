@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -40,14 +41,17 @@ def inputs(tmp_path):
     return [drawn(tmp_path / f"in/{k}.png", k) for k in range(3)]
 
 
+MINUTE = re.compile(rb"[\d-]{10}, at \d\d:\d\d UTC")
+
+
 def drawn(path, seed):
     return saved(path, photographed(blobs((40, 40), seed), seed, noise=60))
 
 
 def contents(folder):
-    """Of the files that the user sees."""
+    """Of the files that the user sees, less the minute in which the report was made."""
     files = (path for path in folder.rglob("*") if path.is_file() and ".receipts" not in path.parts)
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+    return {path.relative_to(folder).as_posix(): MINUTE.sub(b"", path.read_bytes()) for path in files}
 
 
 def test_a_batch_resumes_and_keeps_nothing_stale(model, inputs, out):
