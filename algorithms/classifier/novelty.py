@@ -29,7 +29,7 @@ INTENSITY_WEIGHT = 3.0  # beside a gradient's or a curvature's
 LENGTH = 0.5  # the distance, in spreads, at which two places are half alike
 NEAREST = 24
 MIXING_ROUNDS = 40
-STRANGE_FROM = 0.35
+STRANGE_FROM = 0.4
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
-from treebrush.algorithms.classifier.novelty import STRANGE_FROM
 from treebrush.algorithms.data.arrays import Array, Flags, Labels
 from treebrush.algorithms.data.region import Region
 from treebrush.algorithms.inference.accuracy import Accuracy
@@ -38,12 +38,11 @@ AXIS_WORDS = {"T": "frame", "Z": "slice"}
 
 class ResultCollector:
     def __init__(self, application: Application, image: Image, label: str, legend: Legend) -> None:
-        self._legend, self._doubt = legend, Doubt(application.saved)
+        self._legend, self._doubt = legend, Doubt(application.saved, image)
         self._application, self._image, self._label = application, image, label
         self._pixels, self._seen = image.planes * math.prod(image.shape), 0
-        self._differences: set[str] = set()
-        self.adapted: set[str] = set()  # how it differs from the training images, as far as that was corrected
-        self._strange, self._blank = np.zeros(image.planes), np.ones(image.planes, bool)  # for each plane
+        self._differences: list[set[str]] = [set() for _ in range(image.planes)]
+        self._blank = np.ones(image.planes, bool)  # for each plane
         dtype = np.min_scalar_type(max(legend.names))
         self._mask = np.zeros((image.planes, *image.shape), dtype) if self._pixels <= WHOLE_PIXELS else None
         self._certainty = np.zeros((0,) if self._mask is None else self._mask.shape, np.uint8)
@@ -64,6 +63,11 @@ class ResultCollector:
     @property
     def doubt(self) -> float | None:
         return 1.0 if self._blank.any() else self._doubt.value
+
+    @property
+    def adapted(self) -> set[str]:
+        """How it differs from the training images, as far as that was corrected."""
+        return set().union(*self._differences)
 
     @property
     def _ignores_work(self) -> bool:
@@ -92,11 +96,9 @@ class ResultCollector:
 
     def _note(self, piece: Piece) -> None:
         self._seen += piece.region.size
-        self._differences.update(piece.differences if piece.strangeness >= STRANGE_FROM else ())
-        self._strange[piece.plane] += piece.strangeness * piece.region.size / math.prod(self._image.shape)
+        self._differences[piece.plane].update(piece.differences)
         self._blank[piece.plane] &= piece.blank
         self._doubt.add(piece)
-        self.adapted.update(piece.differences)
 
     def _add(self, region: Region, plane: int, mask: Labels) -> None:
         if self._mask is None:
@@ -117,8 +119,9 @@ class ResultCollector:
 
     def warnings(self) -> tuple[str, ...]:
         application, blank = self._application, self._blank
-        strange = (self._strange >= STRANGE_FROM) & ~blank
-        causes = " and ".join(sorted(self._differences)) or "something that was not painted"
+        strange = self._doubt.unlike & ~blank
+        differences = set().union(*compress(self._differences, strange))
+        causes = " and ".join(sorted(differences)) or "something that was not painted"
         found = {
             f"Blank{self._where(blank)}.": blank.any(),
             f"Unlike the training images{self._where(strange)}. "
