@@ -65,7 +65,6 @@ def _coarseness(source: ImageSource, plane: int) -> float:
     intensities = np.asarray(sum(np.moveaxis(pixels, -1, 0), np.float32(0)))
     if not (known := np.isfinite(intensities)).any():
         return 0.0
-    intensities = np.where(known, intensities - intensities[known].mean(), 0).astype(np.float32)
-    return float(
-        cv2.blur(intensities, (COARSE_WINDOW,) * 2).std(dtype=np.float64) / (intensities.std(dtype=np.float64) or 1)
-    )
+    intensities = np.where(known, intensities - intensities.mean(where=known), 0).astype(np.float32, copy=False)
+    own, left = (cv2.meanStdDev(each)[1].item() for each in (intensities, cv2.blur(intensities, (COARSE_WINDOW,) * 2)))
+    return left / (own or 1)
