@@ -97,7 +97,7 @@ class ProjectCollector(ResultCollector):
         masks, project, entry = self._work.masks, self._work.project, self._entry
         self._blank[:] = self._checks
         for piece in pieces if self._checks else ():
-            self._note(piece)
+            self._note(replace(piece, strangeness=0.0) if piece.plane in entry.labels else piece)
             yield Piece(piece.region, piece.plane, None)
         for result, plane in masks.pieces(project, entry) if self._application.options.posteriors else ():
             yield Piece(result.region, plane, None, result.posteriors)

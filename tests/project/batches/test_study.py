@@ -13,6 +13,7 @@ from scipy import ndimage, stats
 from specimens import blobs, entry_for, loaded, photographed, project_of, saved, scribbled
 
 from treebrush.algorithms import CleanUp, InputError, Settings, draw_points
+from treebrush.algorithms.classifier.novelty import NoveltyDetector
 from treebrush.algorithms.data.strokes import Strokes
 from treebrush.algorithms.objects.counting import Counting, ObjectEdit
 from treebrush.formats import read_groups
@@ -213,6 +214,15 @@ def test_the_files_of_a_projects_film_are_images_of_their_own_when_asked_for_so(
     save_project(replace(project_of(entry), auto_tune=False), file := tmp_path / "p.treebrush")
     outcomes = apply_model(file, [tmp_path / "in"], tmp_path / "out", pattern="none")
     assert [loaded(each.mask).shape for each in outcomes] == [SHAPE] * 2
+
+
+def test_a_frame_that_is_painted_is_not_flagged_as_unlike(tmp_path, monkeypatch):
+    monkeypatch.setattr(NoveltyDetector, "strangeness", lambda self, places: 0.9)
+    tifffile.imwrite(film := tmp_path / "film.tif", np.stack([PIXELS] * 2), imagej=True, metadata={"axes": "TYX"})
+    entry = entry_for(film, {0: scribbled(TRUTH)})
+    save_project(replace(project_of(entry), auto_tune=False), file := tmp_path / "p.treebrush")
+    ((message,),) = (each.messages for each in apply_model(file, [film], tmp_path / "out"))
+    assert message.startswith("Unlike the training images in frame 2.")
 
 
 def test_every_image_may_be_left_out(model, tmp_path):
