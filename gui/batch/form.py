@@ -116,6 +116,7 @@ class BatchForm(QWidget):
         rows.addRow(label(), row(self.posteriors, self.objects, None, spacing=16))
         for text in (self.scale, self.left_out):
             text.setIndent(2)
+            text.setAlignment(Qt.AlignmentFlag.AlignTop)  # level with its row's label
 
     @property
     def order(self) -> BatchOrder | None:

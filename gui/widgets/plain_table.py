@@ -10,6 +10,7 @@ from treebrush.gui.widgets.controls import described
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 MEASURED_ROWS = 30  # for the columns' widths
+COLUMN_GAP = 14
 
 
 class TableCells(QAbstractTableModel):
@@ -53,6 +54,9 @@ class PlainTable(QTableView):
         self.horizontalHeader().setHighlightSections(False)
         self.horizontalHeader().setStretchLastSection(True)
         self.horizontalHeader().setResizeContentsPrecision(MEASURED_ROWS)
+
+    def sizeHintForColumn(self, column: int) -> int:
+        return super().sizeHintForColumn(column) + COLUMN_GAP
 
     def show_table(self, table: Table) -> None:
         self.cells.show(table)
