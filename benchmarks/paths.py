@@ -62,7 +62,7 @@ def on_the_command_line(image, strokes, folder):
 
     tifffile.imwrite(folder / "image.tif", np.moveaxis(image, 2, 0), imagej=True, metadata={"axes": "CYX"})
     tifffile.imwrite(folder / "strokes.tif", strokes)
-    painted = "image.tif", "--strokes", "strokes.tif"
+    painted = "image.tif", "--strokes", "strokes.tif", "--values", "classes"  # half painted, it looks like a mask
     yield command("segment", *painted, "-o", "mask.tif", "--no-tune")
     yield command("train", *painted, "-o", "model.tbmodel")
     yield command("apply", "model.tbmodel", "image.tif", "-o", "batch")
