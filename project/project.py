@@ -68,7 +68,9 @@ class Project:
         """Each entry replaces the one with its id, or goes at the end. Painted numbers without a class get one."""
         changed = {entry.id: entry for entry in entries}
         images = {entry.id: entry for entry in self.images} | changed
-        painted = {n for entry in changed.values() for labels in entry.labels.values() for n in labels.counts}
+        # Not from the labels, which lack the strokes that an accepted area hides.
+        layers = (layer for entry in changed.values() for layer in (entry.strokes, entry.accepted))
+        painted = {number for layer in layers for strokes in layer.values() for number in strokes.counts}
         missing = painted - {each.number for each in self.classes}
         return replace(self, images=tuple(images.values())).with_classes(map(PaintClass.numbered, missing))
 

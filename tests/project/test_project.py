@@ -27,6 +27,12 @@ def test_painted_numbers_get_classes():
     assert project.free_number == 3
 
 
+def test_a_stroke_that_an_accepted_area_hides_gets_its_class_too():
+    strokes, accepted = Strokes.from_array(LABELS), Strokes.from_array(np.full(LABELS.shape, 3))
+    project = Project().with_images([ImageEntry(Path("a.png"), strokes={0: strokes}, accepted={0: accepted})])
+    assert [each.number for each in project.classes] == [1, 2, 3, 5] and project.painted == {3: 6}
+
+
 def test_deleting_a_class_erases_it_everywhere_and_shifts_no_number():
     project = painted_project().without_class(2)
     assert [each.number for each in project.classes] == [1, 5]
