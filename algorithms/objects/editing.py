@@ -81,9 +81,10 @@ def cuts(numbers: Array, mask: Labels, plane: int, path: Sequence[Pixel]) -> lis
         corner, inside = np.array([box.top, box.left]), inside[box.slices]
         line = np.array(path) - corner if len(set(path)) > 1 else _shortest_chord(inside, path[0] - corner)
         parts = ndimage.label(inside & ~_drawn(line, inside.shape), np.ones((3, 3)))[0]
-        largest, *others = np.argsort(-np.bincount(parts.ravel(), minlength=2)[1:], kind="stable") + 1
-        if others:
-            seeds = tuple(_pixel(_middle(parts == each, mask[box.slices]) + corner) for each in (largest, others[0]))
+        sizes = np.bincount(parts[mask[box.slices] > 0])[1:]  # what the object has only grown to is no part of its own
+        if np.count_nonzero(sizes) > 1:
+            largest = np.argsort(-sizes, kind="stable")[:2] + 1
+            seeds = tuple(_pixel(_middle(parts == each, mask[box.slices]) + corner) for each in largest)
             edits.append(ObjectEdit("cut", plane, seeds, tuple(map(_pixel, line + corner))))
     return edits
 
@@ -119,9 +120,10 @@ def _box(inside: Flags) -> Region:
 
 
 def _middle(inside: Flags, mask: Labels) -> Pixel:
-    """The pixel that lies deepest inside, and not where the object has only grown to."""
+    """The pixel that lies deepest inside, and if possible not where the object has only grown to."""
     box = _box(inside)
-    depths = ndimage.distance_transform_edt(np.pad(inside[box.slices] & (mask[box.slices] > 0), 1))
+    own = inside[box.slices] & (mask[box.slices] > 0)
+    depths = ndimage.distance_transform_edt(np.pad(own if own.any() else inside[box.slices], 1))
     return _pixel(np.add(np.unravel_index(depths.argmax(), depths.shape), (box.top - 1, box.left - 1)))
 
 

@@ -171,3 +171,11 @@ def test_a_segmenter_gives_one_class_s_objects():
     for number in (3, 0, "2"):
         with pytest.raises(InputError, match="is not painted"):
             segmenter.objects(strokes, of=number)
+
+
+def test_where_an_object_has_only_grown_to_is_not_cut_off_and_never_names_a_neighbour():
+    numbers, mask = np.ones((20, 20), np.int32), np.ones((20, 20), np.uint8)
+    numbers[12:, 12:], mask[:, :4], mask[12:, 12:] = 2, 0, 0
+    assert cuts(numbers, mask, 0, [(0, 2), (19, 2)]) == []
+    (deletion,) = deletions(numbers, mask, 0, [(15, 15)])
+    assert numbers[deletion.pixels[0]] == 2
