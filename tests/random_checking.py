@@ -137,6 +137,10 @@ class CheckingHands(Hands):
         seen = read_mask(chosen.mask).labels if button == "Accept" and chosen.mask else None
         review.buttons["Rerun"].click()
         user.wait()
+        if len(session.project.painted) < 2:  # the accepted mask has covered the last strokes of a class
+            assert "Paint at least two" in review.state.text()
+            self._close(review, dialog)
+            return
         assert {row["file"]: row["status"] for row in rows(out / "images.csv")} == statuses, list(self.latest)
         assert seen is None or np.array_equal(read_mask(chosen.mask).labels, seen), list(self.latest)
         masks, files = Masks(Workbench()), {each.source: each.mask for each in dialog.run.state.outcomes}

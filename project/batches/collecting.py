@@ -61,6 +61,13 @@ class ResultCollector:
         return AUTOMATIC
 
     @property
+    def classified(self) -> int:
+        """How many pixels have a class, within a measured region or not."""
+        if self._mask is None:
+            return sum(counts.total() - counts[0] for counts in self._counts)
+        return int(np.count_nonzero(self._mask))
+
+    @property
     def doubt(self) -> float | None:
         return 1.0 if self._blank.any() else self._doubt.value
 

@@ -132,6 +132,7 @@ class JobProcessor:
             warnings=(*collector.warnings(), *source_warnings(entry)),
             reports=collector.reports(),
             thumbnail=collector.thumbnail(),
+            classified=collector.classified,
             status=collector.status,
             doubt=collector.doubt,
             accuracies=collector.accuracies(),

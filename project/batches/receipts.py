@@ -61,6 +61,7 @@ class Receipt(Claim):
     warnings: tuple[str, ...]
     reports: tuple[Report, ...]
     thumbnail: OverlayThumbnail
+    classified: int  # pixels of the whole mask
     status: str = "automatic"  # or how the user had a hand in it
     doubt: float | None = None
     accuracies: tuple[Accuracy, ...] = ()

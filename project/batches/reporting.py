@@ -53,6 +53,7 @@ class StudyWriter:
             accuracies=receipt.accuracies,
             adapted=receipt.adapted,
             excluded=receipt.excluded,
+            classified=receipt.classified,
             receipt=receipt_path,
         )
         self._images.append(image)

@@ -22,7 +22,6 @@ Quantity = tuple[int, int]  # a class's number, and the index of one of the MEAS
 class FrameFigures:
     time: str  # empty unless it is a frame of a film
     classes: Mapping[int, tuple[float, ...]]  # the MEASURES of each class; empty if nothing was measured
-    pixels: int = 0  # that were measured
 
     @classmethod
     def of(cls, report: Report, numbers: Collection[int]) -> "FrameFigures":
@@ -32,7 +31,7 @@ class FrameFigures:
             size = float(sizes.mean()) if len(sizes) else math.nan
             classes[number] = float(table.fractions[row].sum()), float(table.objects[row].sum()), size
         time = f"{report.time:g} s" if report.time is not None else f"frame {report.frame}" if report.frame else ""
-        return cls(time, classes, int(table.pixels.sum()))
+        return cls(time, classes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +50,7 @@ class ImageResult:
     accuracies: tuple[Accuracy, ...] = ()
     adapted: tuple[str, ...] = ()  # the differences from the training images that were corrected
     excluded: int = 0  # pixels of each plane
+    classified: int = 0  # pixels of the whole mask
     mask: Path | None = None
     receipt: Path | None = field(default=None, repr=False)  # which holds its thumbnail
 

@@ -60,7 +60,7 @@ def has_changed(then: ImageEntry | None, now: ImageEntry | None) -> bool:
 
 def _is_accepted(image: ImageResult, entry: ImageEntry | None) -> bool:
     pixels = sum(sum(plane.counts.values()) for plane in entry.accepted.values()) if entry else 0
-    return pixels > 0 and pixels >= sum(frame.pixels for frame in image.frames)
+    return pixels > 0 and pixels >= image.classified
 
 
 def _of_the_model(project: Project) -> object:

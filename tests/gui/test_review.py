@@ -84,6 +84,30 @@ def test_a_batch_is_reviewed_corrected_grouped_and_rerun(user):
     assert [each.name for each in dialog.run.state.outcomes if each.status == "done"] == ["dry_1.png"]
 
 
+def test_an_accepted_area_larger_than_the_measured_region_is_not_the_whole_image(user):
+    user.open_painted()
+    user.choose("Region")
+    user.drag((10, 10), (20, 20))
+    user.wait()
+    user.choose("Batch")
+    dialog = user.window.findChild(BatchDialog)
+    dialog.buttons["Start"].click()
+    user.wait()
+    dialog.hide()
+    user.window.activateWindow()
+    user.choose("Accept an area")
+    user.drag((5, 5), (60, 100))
+    user.wait()
+    user.choose("Review the batch")
+    user.wait()
+    review = dialog.reviewer
+    assert list(review.table.rows.statuses.values()) == ["changed"]
+    for name in ("Rerun", "Accept"):
+        review.buttons[name].click()
+        user.wait()
+    assert list(review.table.rows.statuses.values()) == ["accepted"]
+
+
 def test_a_studys_folder_stands_for_its_sub_folders_and_gets_the_results(user):
     user.open_painted()
     for name in ("dry", "wet"):
