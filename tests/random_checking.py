@@ -138,7 +138,7 @@ class CheckingHands(Hands):
         review.buttons["Rerun"].click()
         user.wait()
         if len(session.project.painted) < 2:  # the accepted mask has covered the last strokes of a class
-            assert "Paint at least two" in review.state.text()
+            assert "Paint at least two" in user.problems.pop()
             self._close(review, dialog)
             return
         assert {row["file"]: row["status"] for row in rows(out / "images.csv")} == statuses, list(self.latest)

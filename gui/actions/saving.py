@@ -15,7 +15,7 @@ from treebrush.gui.actions.opening import SAMPLE_IMAGES, work_folder
 from treebrush.gui.tasks import Job
 from treebrush.gui.window import Window
 from treebrush.project.editing.history import History
-from treebrush.project.project import Project
+from treebrush.project.project import Project, plan_of
 from treebrush.project.storing.project_file import PROJECT_SUFFIX, ChangedOnDisk, Document, write_document
 
 Then = Callable[[], object]
@@ -69,9 +69,10 @@ class Saver:
     def _add_tuned_settings(self) -> None:
         """A save never waits for tuning. If nothing else has changed when that ends, its settings follow."""
         history, document = self.session.history, self.window.document
-        only_settings = history.saved and replace(history.saved, settings=history.project.settings) == history.project
+        saved, now = history.saved, history.project
+        only_tuned = saved and plan_of(saved) == plan_of(now) and replace(saved, settings=now.settings) == now
         settled = document.tuned or self.session.tuning.pending or self._waiting  # a waiting save takes them along
-        if self._saved_history is history and not settled and only_settings:
+        if self._saved_history is history and not settled and only_tuned:
             self.save()
 
     def _write(self, path: Path, then: Then | None, overwrite: bool = False) -> None:

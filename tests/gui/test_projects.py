@@ -67,6 +67,18 @@ def test_a_save_during_tuning_gets_the_tuned_settings_when_that_ends(user):
     assert project == user.session.project and document.tuned and not user.window.isWindowModified()
 
 
+def test_a_setting_that_is_moved_after_a_save_is_not_saved_with_the_tuned_ones(user):
+    user.open_painted()
+    session = user.session
+    session.edit(session.project.with_settings_by_hand(edge_sensitivity=20.0), "edges")
+    assert session.tuning.pending
+    user.answers.append(path := user.folder / "p.treebrush")
+    user.window.save_work(None)
+    session.edit(session.project.with_settings_by_hand(edge_sensitivity=3.0), "edges")
+    user.wait()
+    assert load_project(path).settings.edge_sensitivity == 20 and user.window.has_unsaved_work
+
+
 def test_exporting_the_strokes_does_not_count_as_saving_the_project(user, saved):
     user.drag((90, 90), (90, 99))
     user.choose("Export strokes", user.folder / "strokes.png")
