@@ -92,6 +92,10 @@ class ProjectCollector(ResultCollector):
             return ACCEPTED
         return CORRECTED if entry.labels or entry.touch_ups or entry.objects or entry.edits else AUTOMATIC
 
+    @property
+    def doubt(self) -> float | None:
+        return super().doubt if self._checks else None
+
     def watch(self, pieces: Iterable[Piece]) -> Iterator[Piece]:
         """Yield the window's result. The model's own `pieces` serve only to flag the planes that nobody painted."""
         masks, project, entry = self._work.masks, self._work.project, self._entry

@@ -57,6 +57,8 @@ def test_a_projects_batch_gives_what_the_window_shows_and_redoes_only_what_chang
         found = [(int(row["pixels"]), int(row["objects"])) for row in own if row["pixels"] != "0"]
         assert found == list(zip(shown.classes.pixels, shown.classes.objects, strict=True))
         assert {(row["status"], row["flags"]) for row in own} == {(status, "")}
+    judged = {row["file"]: row["doubt"] != "" for row in rows(out / "images.csv")}
+    assert [judged[path.name] for path in paths] == [False, True, False, True]  # none that the model learnt from
     overall = {row["counted"]: row for row in rows(out / "accuracy.csv") if not row["class"]}
     assert overall.keys() == {"points", "pixels"} and float(overall["points"]["users_accuracy"]) > 0.9
     page = (out / "report.html").read_text("utf-8")
